@@ -1,0 +1,95 @@
+"""The default method for a log: hang each of the day's keys from the more popular key that it best matches."""
+
+import numpy as np
+
+from upwell.arrays import Array
+from upwell.grouping import alignment, candidates, meaning, tally
+from upwell.grouping.batch import Reason
+from upwell.grouping.corpus import Corpus
+from upwell.grouping.forest import ModelNumbers, roots
+from upwell.grouping.memory import Memory
+from upwell.grouping.rules import Evidence
+from upwell.grouping.sparse import best_of_each, in_slices
+from upwell.numbering import Numbering
+
+_YOUNG_DAYS, _DAY = 42, 86_400_000_000
+_LEAST_KINSHIP = 0.5
+_SWITCHING_COST = 0.02
+
+
+def link(memory: Memory, searched: Array, day: int, period: int) -> Array:
+    """The keys with their links as they stand after the rows in `searched` have been judged again."""
+    keys, rows = memory.keys.copy(), np.arange(len(memory.keys))
+    young = keys["novel"] & (keys["first_seen"] > (day - max(_YOUNG_DAYS, 3 * period)) * _DAY)
+    corpus = Corpus.of(memory.words, memory.vocabulary, keys["people"], young)
+    clicked, reworded = (tally.favourites(counts, len(keys)) for counts in (memory.clicks, memory.rewordings))
+    evidence = Evidence(corpus, memory.keys, young, period, clicked, reworded)
+    judged = keys["via"] > rows
+    judged[searched] = True
+    left, right = candidates.distinct(_proposals(memory, evidence, np.flatnonzero(judged)), judged)
+
+    def judge(part: slice) -> tuple[Array, Array]:
+        return evidence.judge(left[part], right[part], meaning.cosines(memory, left[part], right[part]))
+
+    reason, strength = (np.concatenate(column) for column in zip(*in_slices(judge, len(left)), strict=True))
+    strength[keys["via"][left] == right] *= 1 + _SWITCHING_COST
+    _detach(keys, np.flatnonzero(judged))
+    offers = np.flatnonzero(strength > keys["strength"][left])
+    best = offers[best_of_each(left[offers], strength[offers])]
+    for name, values in (("via", right), ("reason", reason), ("strength", strength)):
+        keys[name][left[best]] = values[best]
+    _cut_chains(keys, memory.keys["via"], corpus)
+    _mark_variants(keys, left[best])
+    return keys
+
+
+def _proposals(memory: Memory, evidence: Evidence, judged: Array) -> list[candidates.Pairs]:
+    keys, corpus = memory.keys, evidence.corpus
+    proposed = [(judged, keys["via"][judged]), candidates.by_words(corpus, judged)]
+    proposed += candidates.by_signature(corpus)
+    if len(memory.clicks):
+        rows = np.flatnonzero(evidence.clicked.share >= 0.4)
+        proposed.append((rows, rows[candidates.leaders(evidence.clicked.item[rows])]))
+    if len(memory.rewordings):
+        rows, numbering = judged[evidence.reworded.times[judged] > 0], Numbering()
+        numbering.add(keys["key"])
+        following = numbering.find(evidence.reworded.item[rows])
+        proposed.append((rows[following >= 0], following[following >= 0]))
+    if len(memory.embedded):
+        proposed.append(meaning.candidates(memory, judged))
+    return proposed
+
+
+def _detach(keys: Array, rows: Array) -> None:
+    keys["via"][rows] = rows
+    for name in ("reason", "strength", "variant"):
+        keys[name][rows] = 0
+
+
+def _cut_chains(keys: Array, old_via: Array, corpus: Corpus) -> None:
+    """A key that is only like a key that is like the topic does not belong; nor does one with another number."""
+    models, rows = ModelNumbers(corpus), np.arange(len(keys))
+    old_root = roots(old_via)
+    while True:
+        via, reason = keys["via"].copy(), keys["reason"].copy()
+        root = roots(via)
+        # Words can be compared up to the first link that does not rest on them.
+        anchor = roots(np.where(reason > Reason.SIMILAR_WORDS, rows, via))
+        moved = (root != old_root) | (via != old_via)
+        loose = np.flatnonzero(moved & (reason == Reason.SIMILAR_WORDS) & (anchor != via))
+        kinship = alignment.cosine(corpus.compare(loose, anchor[loose], np.ones(len(loose), bool)))
+        astray = models.dissent(root) > 0
+        astray[loose[kinship < _LEAST_KINSHIP]] = True
+        astray |= (reason == Reason.SAME_MEANING) & (reason[via] == Reason.SAME_MEANING)
+        # Cutting the topmost gives those below it a new founder, whom they may well resemble.
+        cut = np.flatnonzero(astray & ~astray[via])
+        if not len(cut):
+            return
+        _detach(keys, cut)
+
+
+def _mark_variants(keys: Array, rows: Array) -> None:
+    key, via = keys[rows], keys[keys["via"][rows]]
+    respelt = (key["reason"] >= Reason.SPACING) & (key["reason"] <= Reason.NUMERAL)
+    known = ~via["novel"] | (via["first_seen"] < key["first_seen"])
+    keys["variant"][rows] = respelt & known & (via["people"] > key["people"])

@@ -1,0 +1,179 @@
+"""Ragged arrays, sparse vectors, and the inverted index that finds a vector's neighbours."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from upwell.arrays import Array
+from upwell.compiled import kernel
+
+T = TypeVar("T")
+
+_SMALLEST_SLICE, _LARGEST_SLICE = 4096, 1 << 19
+
+
+def in_slices(work: Callable[[slice], T], count: int) -> list[T]:
+    """Run `work` over slices of `count` independent rows on every core; the results come in order."""
+    if count < 2 * _SMALLEST_SLICE:
+        return [work(slice(0, count))]
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    step = min(max(count // (4 * cores) + 1, _SMALLEST_SLICE), _LARGEST_SLICE)
+    with ThreadPoolExecutor(cores) as pool:
+        return list(pool.map(work, [slice(at, min(at + step, count)) for at in range(0, count, step)]))
+
+
+def starts_of(sizes: Array) -> Array:
+    """Where each of several runs starts when they are laid end to end, and where the last ends."""
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=starts[1:])
+    return starts
+
+
+def ascending(values: Array) -> Array:
+    """The stable order of 32-bit numbers that are not negative. NumPy sorts far faster than it argsorts."""
+    packed = (values.view(np.uint32).astype(np.int64) << 32) | np.arange(len(values))
+    packed.sort()
+    return packed & 0xFFFFFFFF
+
+
+def descending(values: Array) -> Array:
+    """The stable order of numbers that are not negative, from the largest, in single precision."""
+    return ascending(np.int32(0x7FFFFFFF) - values.astype(np.float32).view(np.int32))
+
+
+def best_of_each(groups: Array, scores: Array) -> Array:
+    """For each group that occurs, the position of its highest score; the earliest wins a tie."""
+    size = int(groups.max(initial=-1)) + 1
+    highest, first = np.full(size, -np.inf, scores.dtype), np.full(size, len(groups))
+    np.maximum.at(highest, groups, scores)
+    winners = np.flatnonzero(scores == highest[groups])
+    np.minimum.at(first, groups[winners], winners)
+    return first[first < len(groups)]
+
+
+class Ragged(NamedTuple):
+    """Row `i` is `items[starts[i]:starts[i + 1]]`."""
+
+    starts: Array
+    items: Array
+
+    @property
+    def rows(self) -> int:
+        return len(self.starts) - 1
+
+    def sizes(self) -> Array:
+        return self.starts[1:] - self.starts[:-1]
+
+    def owners(self) -> Array:
+        """The row of each item."""
+        return np.repeat(np.arange(self.rows, dtype=np.int32), self.sizes())
+
+    def part(self, rows: slice) -> "Ragged":
+        starts = self.starts[rows.start : rows.stop + 1]
+        return Ragged(starts - starts[0], self.items[starts[0] : starts[-1]])
+
+    def take(self, rows: Array, most: int | None = None) -> "Ragged":
+        """These rows, each cut to at most `most` items."""
+        first = self.starts[rows]
+        sizes = self.starts[rows + 1] - first
+        sizes = sizes if most is None else np.minimum(sizes, most)
+        starts = starts_of(sizes)
+        return Ragged(starts, self.items[np.arange(starts[-1]) + np.repeat(first - starts[:-1], sizes)])
+
+    def where(self, kept: Array) -> "Ragged":
+        """The same rows with only some of their items."""
+        return Ragged(starts_of(kept)[self.starts], self.items[kept])
+
+    @staticmethod
+    def stack(parts: Sequence["Ragged"]) -> "Ragged":
+        sizes = np.concatenate([part.sizes() for part in parts])
+        return Ragged(starts_of(sizes), np.concatenate([part.items for part in parts]))
+
+
+ENTRY = np.dtype([("column", np.int32), ("value", np.float32)])
+"""The item of a sparse vector. A `Ragged` of these is a sparse matrix."""
+
+
+def entries(columns: Array, values: Array | float) -> Array:
+    made = np.empty(len(columns), ENTRY)
+    made["column"], made["value"] = columns, values
+    return made
+
+
+def invert(vectors: Ragged, order: Array, columns: int, depth: int) -> Ragged:
+    """For each column, the first `depth` of the rows in `order` that use it.
+
+    Cutting the lists short is what keeps a word that stands in every query from costing quadratic time.
+    """
+    starts = starts_of(np.minimum(np.bincount(vectors.items["column"], minlength=columns), depth))
+    postings = np.zeros(starts[-1], ENTRY)
+    _invert(vectors.starts, vectors.items, order, starts, starts[:-1].copy(), postings)
+    return Ragged(starts, postings)
+
+
+def neighbours(
+    vectors: Ragged,
+    rows: Array,
+    index: Ragged,
+    indexed: int,
+    *,
+    most: int,
+    floor: float,
+    itself: bool = False,
+) -> tuple[Array, Array]:
+    """Pairs of each of `rows` with the `most` indexed rows whose dot product is highest and above `floor`."""
+
+    def search(part: slice) -> tuple[Array, Array]:
+        probes = rows[part]
+        found = np.full((len(probes), most), -1, np.int32)
+        sums, met = np.zeros(indexed, np.float32), np.empty(indexed + 1, np.int32)
+        best = np.empty(most, np.float32)
+        _neighbours(*vectors, probes, *index, floor, itself, sums, met, best, found)
+        at = np.flatnonzero(found.ravel() >= 0)
+        return probes[at // most], found.ravel()[at].astype(np.int64)
+
+    left, right = zip(*in_slices(search, len(rows)), strict=True)
+    return np.concatenate(left), np.concatenate(right)
+
+
+@kernel
+def _invert(starts: Array, items: Array, order: Array, lists: Array, ends: Array, postings: Array) -> None:
+    for row in order:
+        for at in range(starts[row], starts[row + 1]):
+            column = items[at]["column"]
+            end = ends[column]
+            if end < lists[column + 1]:
+                postings[end]["column"] = row
+                postings[end]["value"] = items[at]["value"]
+                ends[column] = end + 1
+
+
+@kernel
+def _neighbours(
+    starts: Array, items: Array, probes: Array, lists: Array, postings: Array, floor: float, itself: bool,
+    sums: Array, met: Array, best: Array, found: Array,
+) -> None:  # fmt: skip
+    most = len(best)
+    for probe in range(len(probes)):
+        row, count = probes[probe], np.uint64(0)
+        for at in range(starts[row], starts[row + 1]):
+            column, value = items[at]["column"], items[at]["value"]
+            for posting in range(np.uint64(lists[column]), np.uint64(lists[column + 1])):
+                other, share = np.uint32(postings[posting]["column"]), postings[posting]["value"]
+                met[count] = other
+                count += np.uint64((sums[other] == 0) & (value * share > 0))
+                sums[other] += value * share
+        for place in range(most):
+            best[place] = floor
+        for visit in range(count):
+            other = np.uint32(met[visit])
+            score, sums[other] = sums[other], 0
+            if score > best[most - 1] and (itself or other != row):
+                place = most - 1
+                while place > 0 and score > best[place - 1]:
+                    best[place], found[probe, place] = best[place - 1], found[probe, place - 1]
+                    place -= 1
+                best[place], found[probe, place] = score, other
