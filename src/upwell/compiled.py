@@ -1,0 +1,74 @@
+"""Numba kernels: compiled on first use, cached on disk, and free of the GIL."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import event
+from numba.extending import intrinsic
+
+from upwell.feedback import note
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    """Compile a function that sees only arrays and numbers."""
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function))
+
+
+def inner(function: F) -> F:
+    """Compile a function that only kernels call. Having no Python wrapper, it compiles faster."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    return cast(F, numba.njit(error_model="numpy", **options)(function))
+
+
+def _load_word(typing_context: Any, data: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = _address(context, builder, signature, arguments)
+        return builder.load(builder.bitcast(pointer, ir.IntType(64).as_pointer()), align=1)
+
+    return types.uint64(data, types.intp), generate
+
+
+def _prefetch(typing_context: Any, data: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        byte_pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [byte_pointer, flag, flag, flag])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [byte_pointer], shape)
+        pointer = builder.bitcast(_address(context, builder, signature, arguments), byte_pointer)
+        builder.call(hint, [pointer, flag(0), flag(3), flag(1)])
+
+    return types.void(data, types.intp), generate
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.gep(array.data, [arguments[1]])
+
+
+load_word = intrinsic(_load_word)
+"""In a kernel, the eight bytes from `data[index]` on as one little-endian number."""
+
+prefetch = intrinsic(_prefetch)
+"""In a kernel, start fetching `data[index]` into the processor's cache."""
+
+
+@cache
+def _announce() -> None:
+    note("Compiling Upwell's inner loops. This takes some seconds, and happens once.")
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, compiling: Any) -> None:
+        if compiling.data["dispatcher"].py_func.__module__.startswith("upwell."):
+            _announce()
+
+    def on_end(self, compiling: Any) -> None:
+        """Only the start is worth a word."""
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,1 @@
+"""Any table in, any table out, as people save them."""

@@ -1,0 +1,87 @@
+"""Cuts a stream of text into blocks of whole records, which can be parsed apart from each other."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from upwell.arrays import Array
+from upwell.errors import UpwellError
+
+MOST_RECORD_BYTES = 1 << 20
+NOT_DATA = "not data"
+"""Why titles, totals and blank rows are left out. They are no fault of the file."""
+
+
+@dataclass(frozen=True)
+class Block:
+    data: bytes | memoryview
+    first_line: int
+    complete: bool = True
+    """False for a last line without a line end, which its writer may not have finished."""
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Parsed records, and those that could not be parsed."""
+
+    table: pa.Table
+    positions: Callable[[], Array]
+    """The line or record number of each row. Only rejects need it, so it is worked out on request."""
+    left_out: list[tuple[int, str]] = field(default_factory=list)
+
+
+class TextLayout(Protocol):
+    """How one file's text falls into records and columns."""
+
+    @property
+    def names(self) -> Sequence[str]: ...
+
+    @property
+    def start(self) -> int:
+        """The offset of the first record."""
+
+    @property
+    def newline(self) -> bytes: ...
+
+    def records_end(self, data: bytes) -> int:
+        """The offset after the last record that is known to be whole."""
+
+    def parse(self, block: Block, columns: Sequence[str]) -> Rows:
+        """The named columns, as text."""
+
+
+def cut_blocks(chunks: Iterable[bytes], layout: TextLayout, skip: int, source: str) -> Iterator[Block]:
+    """Blocks from the record that starts at offset `skip` to the end."""
+    line, pending = 1, b""
+    for chunk in chunks:
+        if skip:
+            line += count_lines(chunk[:skip], layout.newline)
+            chunk, skip = chunk[skip:], max(0, skip - len(chunk))
+        data = pending + chunk
+        end = layout.records_end(data)
+        pending = data[end:]
+        if end:
+            yield Block(memoryview(data)[:end], line)
+            line += count_lines(memoryview(data)[:end], layout.newline)
+        if len(pending) > 2 * MOST_RECORD_BYTES:
+            raise UpwellError(f"{source}: line {line} is over 1 MB long; is this a table?")
+    # What is left is an unfinished line, perhaps after lines that a quote left open.
+    end = pending.rfind(layout.newline) + 1
+    if end:
+        yield Block(pending[:end], line)
+    if pending[end:]:
+        yield Block(pending[end:], line + count_lines(pending[:end], layout.newline), complete=False)
+
+
+def count_lines(data: bytes | memoryview, newline: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == newline[0]))
+
+
+def newline_of(sample: bytes) -> bytes:
+    return b"\r" if sample.count(b"\r") > 2 * sample.count(b"\n") else b"\n"

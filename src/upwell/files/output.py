@@ -1,0 +1,105 @@
+"""Writes a table in the format that its file name asks for."""
+
+import os
+import secrets
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+import polars.selectors as cs
+
+from upwell.errors import UpwellError, choose
+
+_ISO_TIME = "%Y-%m-%dT%H:%M:%S%.f%:z"
+_EXCEL_ROWS = 1_048_575
+
+
+def check_output(path: Path, inputs: Iterable[object] = ()) -> None:
+    """Refuse, before any work is done, a file that cannot be written or that is one of the inputs."""
+    if not path.parent.is_dir():
+        raise UpwellError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    sources = [Path(item) for item in inputs if isinstance(item, str | os.PathLike)]
+    if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
+        raise UpwellError(f"{path} is an input; name another file for the output.")
+
+
+def table_writer(path: Path) -> Callable[[pl.DataFrame, Path], None]:
+    return choose(_WRITERS, path.suffix.lower(), "output format")
+
+
+def write_table(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write .csv, .tsv, .json, .jsonl, .parquet or .xlsx. The file appears whole or not at all."""
+    write = table_writer(Path(path))
+    with replacing(Path(path)) as draft:
+        write(table, draft)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write, which takes the place of `path` if all goes well."""
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.draft")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def to_json(table: pl.DataFrame) -> str:
+    """An array of row objects, with times in ISO 8601."""
+    return with_text_times(table).write_json()
+
+
+def with_text_times(table: pl.DataFrame) -> pl.DataFrame:
+    zoned = cs.datetime(time_zone="*").dt.to_string(_ISO_TIME).str.replace(r"\+00:00$", "Z")
+    return table.with_columns(zoned, cs.datetime(time_zone=None).dt.to_string("iso:strict"))
+
+
+def _flattened(table: pl.DataFrame) -> pl.DataFrame:
+    """Cells hold no lists or records, so lists are joined and records become JSON."""
+
+    def as_text(cell: pl.Expr, dtype: object) -> pl.Expr:
+        if isinstance(dtype, pl.List):
+            return cell.list.eval(as_text(pl.element(), dtype.inner)).list.join(" | ")
+        return cell.struct.json_encode() if isinstance(dtype, pl.Struct) else cell.cast(pl.String)
+
+    nested = [as_text(pl.col(name), dtype) for name, dtype in table.schema.items() if dtype.is_nested()]
+    return table.with_columns(*nested, (cs.enum() | cs.categorical()).cast(pl.String))
+
+
+def _write_delimited(table: pl.DataFrame, path: Path, separator: str) -> None:
+    # A spreadsheet would run a cell that starts like a formula; a leading apostrophe keeps it text.
+    formula = r"^(?:\s*[=+\-@]|[\t\r])"
+    safe = _flattened(table).with_columns(cs.string().str.replace(formula, "'$0"))
+    safe.columns = pl.Series(safe.columns, dtype=pl.String).str.replace(formula, "'$0").to_list()
+    with_text_times(safe).write_csv(path, separator=separator)
+
+
+def _write_excel(table: pl.DataFrame, path: Path) -> None:
+    import xlsxwriter
+
+    if len(table) > _EXCEL_ROWS:
+        raise UpwellError(
+            f"{len(table):,} rows do not fit in an Excel sheet; write .csv or .parquet instead."
+        )
+    cells = _flattened(table).with_columns(cs.datetime().dt.replace_time_zone(None))
+    with xlsxwriter.Workbook(path, {"nan_inf_to_errors": True}) as book:
+        sheet = book.add_worksheet()
+        # XlsxWriter would otherwise turn some strings into formulas and links.
+        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+        cells.write_excel(book, sheet, autofit=len(cells) <= 10_000)
+
+
+def _write_parquet(table: pl.DataFrame, path: Path) -> None:
+    table.write_parquet(path, compression="lz4", statistics=False)
+
+
+_WRITERS: dict[str, Callable[[pl.DataFrame, Path], None]] = {
+    ".csv": lambda table, path: _write_delimited(table, path, ","),
+    ".tsv": lambda table, path: _write_delimited(table, path, "\t"),
+    ".json": lambda table, path: with_text_times(table).write_json(path),
+    ".jsonl": lambda table, path: with_text_times(table).write_ndjson(path),
+    ".parquet": _write_parquet,
+    ".xlsx": _write_excel,
+}

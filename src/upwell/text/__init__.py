@@ -1,0 +1,1 @@
+"""Keys and fingerprints of queries; navigational, machine-made and personal text."""
