@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -54,6 +54,9 @@ class Table(Protocol):
     ) -> Iterator[Piece]:
         """The rows from content offset `skip` on. All of the content passes through `see`."""
 
+    def without_header(self) -> "Table":
+        """The same table, with what looked like a header taken as its first row."""
+
 
 @dataclass(frozen=True)
 class TextTable:
@@ -82,6 +85,11 @@ class TextTable:
             for block in cut_blocks(chunks, self.layout, max(skip, self.layout.start), self.name):
                 done = 1.0 if file.closed else file.tell() / size
                 yield Piece(partial(self.layout.parse, block, columns), len(block), done, block.complete)
+
+    def without_header(self) -> "Table":
+        if not isinstance(self.layout, Delimited):
+            return self
+        return replace(self, layout=replace(self.layout, start=0))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,155 @@
+"""The library's calls. Each imports its stages on use, so that a command loads only what it needs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+import polars as pl
+
+from upwell.clock import DAY, Duration, parse_duration
+from upwell.errors import UpwellError
+from upwell.logs.options import LogKeywords, LogOptions
+from upwell.settings import Settings, Viewing
+from upwell.workspace.manifest import Manifest
+from upwell.workspace.store import SETTINGS, MissingFileError, Store
+
+if TYPE_CHECKING:
+    from upwell.files.sources import Source
+    from upwell.pipeline.view import View
+
+_TIME_COLUMNS = ("first_seen", "last_seen", "start", "first_time", "last_time", "novel_from", "ingested_at")
+
+
+class Workspace:
+    """A folder of searches, history and state. `ingest` or `add_history` creates it.
+
+    Every call that reads searches takes `as_of`, `timezone`, `keep`, `segment` and `config`.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self._store = Store(Path(folder))
+
+    def __repr__(self) -> str:
+        return f"Workspace({str(self._store.root)!r})"
+
+    def ingest(
+        self,
+        *logs: Source,
+        warm_up: Duration | None = None,
+        language: str | None = None,
+        sample: str | float | None = None,
+        executor: Executor | None = None,
+        **reading: Unpack[LogKeywords],
+    ) -> pl.DataFrame:
+        """Add logs, all or none of them, and return the rows that each one added."""
+        from upwell.pipeline.ingest import ingest
+
+        options = LogOptions(**reading)
+        return ingest(
+            self._store, logs, options, warm_up=warm_up, language=language, sample=sample, executor=executor
+        )
+
+    def status(self, **viewing: Unpack[Viewing]) -> pl.DataFrame:
+        """One row: the searches held, their span, and what became of every row."""
+        from upwell.pipeline.status import status
+
+        return self._view(status, viewing)
+
+    def sources(self) -> pl.DataFrame:
+        """What was ingested."""
+        from upwell.pipeline.status import sources
+
+        return _with_times(sources(self._store.manifest()), None)
+
+    def remove_source(self, source: int | str | os.PathLike[str]) -> None:
+        """Undo the ingest of a source, named by its id or file."""
+        from upwell.pipeline.ingest import remove_source
+
+        remove_source(self._store, source)
+
+    def add_history(
+        self,
+        *files: Source,
+        capacity: int | None = None,
+        language: str | None = None,
+        **reading: Unpack[LogKeywords],
+    ) -> pl.DataFrame:
+        """Remember the keys of old traffic, so that they are never novel. Only a query column is needed."""
+        from upwell.pipeline.history import add_to_history
+
+        return add_to_history(self._store, files, LogOptions(**reading), capacity, language)
+
+    def check_history(self, file: Source, **reading: Unpack[LogKeywords]) -> pl.DataFrame:
+        """`query` and `seen` for each row of a file or frame."""
+        from upwell.pipeline.history import check_history
+
+        return self._retrying(lambda _: check_history(self._store, file, LogOptions(**reading)))
+
+    def novel(self, **viewing: Unpack[Viewing]) -> pl.DataFrame:
+        """Queries first seen after the warm-up and not in the history, in order of first sight."""
+        from upwell.pipeline.novelty import novel
+
+        return self._view(novel, viewing)
+
+    def series(
+        self,
+        query: str | None = None,
+        *,
+        topic: str | None = None,
+        all: bool = False,
+        step: Duration = "1m",
+        span: Duration | None = None,
+        **viewing: Unpack[Viewing],
+    ) -> pl.DataFrame:
+        """The non-empty steps of a query, a topic or all novel queries, counted from first sight.
+
+        `span` limits the series to so long after first sight. For `all` it is the paper's 28 days unless given.
+        """
+        from upwell.pipeline import novelty
+
+        if (query is not None) + (topic is not None) + all != 1:
+            raise UpwellError("Give one of a query, --topic ID and --all.")
+        size, limit = parse_duration(step), None if span is None else parse_duration(span)
+        if query is not None:
+            return self._view(lambda view: novelty.query_series(view, query, size, limit), viewing)
+        if topic is not None:
+            from upwell.pipeline.topics import member_keys
+
+            return self._view(
+                lambda view: novelty.keys_series(view, member_keys(view, topic), size, limit), viewing
+            )
+        return self._view(lambda view: novelty.all_series(view, size, limit or 28 * DAY), viewing)
+
+    def repeats(self, *, first_window: Duration = "5m", **viewing: Unpack[Viewing]) -> pl.DataFrame:
+        """The chance that a novel query comes again, by its searches and users in the first window."""
+        from upwell.pipeline.novelty import repeats
+
+        length = parse_duration(first_window)
+        return self._view(lambda view: repeats(view, length), viewing)
+
+    def _view(self, answer: Callable[[View], pl.DataFrame], viewing: Viewing) -> pl.DataFrame:
+        from upwell.pipeline.view import View
+
+        settings = Settings.resolve(self._store.root / SETTINGS, **viewing)
+        table = self._retrying(lambda manifest: answer(View(self._store, manifest, settings)))
+        return _with_times(table, settings.timezone)
+
+    def _retrying(self, answer: Callable[[Manifest], pl.DataFrame]) -> pl.DataFrame:
+        """Readers take no lock. If a writer removes a file under one, it starts again from the new manifest."""
+        while True:
+            manifest = self._store.manifest()
+            try:
+                return answer(manifest)
+            except MissingFileError:
+                if self._store.manifest() == manifest:
+                    raise
+
+
+def _with_times(table: pl.DataFrame, timezone: str | None) -> pl.DataFrame:
+    names = [name for name in _TIME_COLUMNS if name in table.columns]
+    times = pl.col(names).cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
+    return table.with_columns(times.dt.convert_time_zone(timezone) if timezone else times)

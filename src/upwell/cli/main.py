@@ -1,0 +1,69 @@
+"""The `upwell` command."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import Annotated
+
+import typer
+
+from upwell.cli import novelty, workspace
+from upwell.cli.options import with_groups
+from upwell.cli.terminal import feedback_on_stderr
+from upwell.errors import UpwellError
+from upwell.feedback import printable
+
+app = typer.Typer(
+    help="Find what people have just begun to search for, forecast how big it will get, and predict relevance.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+_DAILY, _WORKSPACE, _TOOLS, _PAPERS = "Daily work", "Workspace", "Tools", "The papers' tables"
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    _WORKSPACE: [workspace.ingest, workspace.status, workspace.sources],
+    _PAPERS: [novelty.novel, novelty.series, novelty.repeats],
+}
+
+for panel, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(with_groups(command))
+app.add_typer(workspace.history, name="history", rich_help_panel=_WORKSPACE)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("upwell", version("upwell"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    try:
+        with feedback_on_stderr():
+            app(arguments, prog_name="upwell")
+    except SystemExit as stop:
+        return stop.code if isinstance(stop.code, int) else 0
+    except (UpwellError, OSError) as error:
+        print(f"upwell: {printable(str(error))}", file=sys.stderr)
+        return 2
+    return 0
+
+
+def main() -> None:
+    # Upwell brings its own threads, and NumPy's would only spin while it loads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.exit(run())

@@ -1,0 +1,1 @@
+"""How big a topic will get."""

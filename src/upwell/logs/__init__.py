@@ -1,0 +1,1 @@
+"""Log formats, each yielding searches, and the noise among them."""

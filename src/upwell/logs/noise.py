@@ -1,0 +1,166 @@
+"""Turns stored rows into searches: unites duplicates and sets noise aside.
+
+A rule sees one row, or one user's rows of one day. Cheap scans pick the few rows that a rule could touch, and
+only those are looked at closely.
+"""
+
+from collections import Counter
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from upwell.arrays import Array, is_sorted, stable_order
+from upwell.clock import DAY, HOUR, MINUTE, SECOND
+from upwell.compiled import kernel
+from upwell.logs.rules import DUPLICATE
+from upwell.logs.searches import UNKNOWN_USER, Flag
+from upwell.numbering import Numbering
+
+_FLAG_RULES = {
+    "probe": Flag.PROBE,
+    "empty": Flag.EMPTY,
+    "navigational": Flag.NAVIGATIONAL,
+    "machine-made": Flag.MACHINE_MADE,
+}
+_TYPING_PAUSE = 3 * SECOND
+_MOST_REPEATS = 20
+_MOST_IN_A_DAY, _MOST_IN_A_BURST, _BURST = 500, 60, 5 * MINUTE
+_LEAST_KEYS_OF_A_PROXY = 10
+
+
+class Cleaned(NamedTuple):
+    searches: pl.DataFrame
+    """In time order."""
+    set_aside: Counter[str]
+    """Rows, by reason."""
+
+
+def clean(rows: pl.DataFrame, keep: Collection[str] = ()) -> Cleaned:
+    """`rows` are all the stored rows of some days, in any order. `keep` names rules to switch off."""
+    if not is_sorted(times := rows["time"].to_numpy()):
+        rows = rows[stable_order(times)]
+    sieve = _Sieve(rows, keep)
+    _sift_users(sieve)
+    flags = rows["flags"].to_numpy()
+    flagged = np.flatnonzero(flags > Flag.COARSE)
+    for rule, flag in _FLAG_RULES.items():
+        sieve.set_aside(rule, flagged[flags[flagged] & flag != 0])
+    if "count" in rows.columns:
+        sieve.set_aside("zero-count", np.flatnonzero(rows["count"].to_numpy() == 0))
+    searches = sieve.rows if sieve.kept.all() else sieve.rows.filter(sieve.kept)
+    return Cleaned(searches.drop("flags"), sieve.counts)
+
+
+class _Sieve:
+    def __init__(self, rows: pl.DataFrame, keep: Collection[str]) -> None:
+        self.rows, self.keep = rows, keep
+        self.kept = np.ones(len(rows), bool)
+        self.counts: Counter[str] = Counter()
+
+    def set_aside(self, rule: str, positions: Array | pl.Series) -> None:
+        if rule not in self.keep and (count := int(self.kept[positions].sum())):
+            self.counts[rule] += count
+            self.kept[positions] = False
+
+    def among(self, suspects: Array, persons: Array) -> pl.DataFrame:
+        """The suspects still kept, with their `row`, and a `person` that stands for one user on one day."""
+        positions = np.flatnonzero(suspects & self.kept)
+        return self.rows[positions].with_columns(row=positions, person=persons[positions])
+
+
+def _sift_users(sieve: _Sieve) -> None:
+    times, users = sieve.rows["time"].to_numpy(), sieve.rows["user"].to_numpy()
+    known = users != UNKNOWN_USER
+    if not known.any():
+        return
+    persons, first = Numbering().add(users + (times // DAY).astype(np.uint64))
+    rows_each, hasty = np.zeros(len(first), np.int64), np.zeros(len(times), bool)
+    _scan_persons(persons, times, np.full(len(first), -1), rows_each, hasty)
+    exact = known & (sieve.rows["flags"].to_numpy() & Flag.COARSE == 0)
+    busy = known & (rows_each > _LEAST_KEYS_OF_A_PROXY)[persons]
+
+    if (hasty & exact).any():
+        _unite_duplicates(sieve, sieve.among(hasty & exact, persons))
+    if busy.any():
+        shared = _shared_ids(sieve, sieve.among(busy, persons), persons)
+        sieve.rows = sieve.rows.with_columns(user=np.where(shared, UNKNOWN_USER, users))
+        exact &= ~shared
+    if (hasty & exact).any():
+        sieve.set_aside("fragment", _fragments(sieve.among(hasty & exact, persons)))
+    if (busy & exact).any():
+        sieve.set_aside("flooding", _floods(sieve.among(busy & exact, persons)))
+        sieve.set_aside("repeating", _repeats(sieve.among(busy & exact, persons)))
+
+
+def _unite_duplicates(sieve: _Sieve, suspects: pl.DataFrame) -> None:
+    search = ["person", "time", "key", "spelling"]
+    twins = suspects.filter(pl.len().over(search) > 1)
+    if twins.is_empty():
+        return
+    facts = [name for name in ("flags", "count", "results", "click_count") if name in twins.columns]
+    clicks = [pl.col("clicks").explode().drop_nulls().unique().sort()] * ("clicks" in twins.columns)
+    united = twins.group_by(search).agg(pl.col("row").min(), *(pl.col(name).max() for name in facts), *clicks)
+    # Each united search takes the place of its first row.
+    source = np.arange(len(sieve.rows))
+    source[united["row"]] = len(sieve.rows) + np.arange(len(united))
+    sieve.rows = sieve.rows.with_columns(
+        pl.concat([sieve.rows[name], united[name]]).gather(source)
+        for name in united.columns[len(search) + 1 :]
+    )
+    sieve.set_aside(DUPLICATE, np.setdiff1d(twins["row"], united["row"]))
+
+
+def _shared_ids(sieve: _Sieve, busy: pl.DataFrame, persons: Array) -> Array:
+    """Rows of an id that makes most of the searches in most hours of its day: a proxy or a placeholder."""
+    hours, searches = np.unique(sieve.rows["time"].to_numpy()[sieve.kept] // HOUR, return_counts=True)
+    site = pl.DataFrame({"hour": hours, "site": searches}).with_columns(
+        open_hours=pl.len().over(pl.col("hour") // 24)
+    )
+    leaders = (
+        busy.group_by("person", hour=pl.col("time") // HOUR)
+        .len()
+        .join(site, on="hour")
+        .filter(2 * pl.col("len") > pl.col("site"))
+        .filter(2 * pl.len().over("person") > pl.col("open_hours"))
+    )
+    varied = busy.join(leaders, on="person", how="semi").filter(
+        pl.col("key").n_unique().over("person") >= _LEAST_KEYS_OF_A_PROXY
+    )
+    return np.isin(persons, varied["person"].unique())
+
+
+def _fragments(suspects: pl.DataFrame) -> pl.Series:
+    text = pl.col("query").str.to_lowercase()
+    following = text.shift(-1)
+    soon = (pl.col("person") == pl.col("person").shift(-1)) & (pl.col("time").diff(-1) >= -_TYPING_PAUSE)
+    edited = (following != text) & (following.str.starts_with(text) | text.str.starts_with(following))
+    # Clearing the box does not make what stood in it unfinished, and nor is a query that led to a click.
+    unfinished = soon & edited & (following != "")
+    if "clicks" in suspects.columns:
+        unfinished &= pl.col("clicks").list.len().fill_null(0) == 0
+    return suspects.sort("person", "time", text.str.len_bytes(), "query").filter(unfinished)["row"]
+
+
+def _floods(suspects: pl.DataFrame) -> pl.Series:
+    too_many = pl.len() > _MOST_IN_A_DAY
+    too_fast = (pl.col("time").diff(_MOST_IN_A_BURST) <= _BURST).any()
+    return suspects.filter((too_many | too_fast).over("person"))["row"]
+
+
+def _repeats(suspects: pl.DataFrame) -> pl.Series:
+    earlier = pl.int_range(pl.len()).over("person", "key")
+    return suspects.sort("time", "spelling").filter(earlier >= _MOST_REPEATS)["row"]
+
+
+@kernel
+def _scan_persons(persons: Array, times: Array, latest: Array, rows_each: Array, hasty: Array) -> None:
+    """Count each person's rows, and mark those within a typing pause of another."""
+    for row in range(len(persons)):
+        person = persons[row]
+        before = latest[person]
+        if before >= 0 and times[row] - times[before] <= _TYPING_PAUSE:
+            hasty[before] = hasty[row] = True
+        latest[person] = row
+        rows_each[person] += 1

@@ -1,0 +1,1 @@
+"""The history filter, first sight, series and repeat tables."""

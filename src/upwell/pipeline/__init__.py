@@ -1,0 +1,1 @@
+"""Wires the stages together and runs their tasks on an executor."""

@@ -1,0 +1,136 @@
+"""Parses one source and stores its searches in parts."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from upwell.arrays import to_arrow, to_numpy
+from upwell.clock import DAY, parse_time
+from upwell.errors import UpwellError
+from upwell.feedback import progress
+from upwell.files.blocks import NOT_DATA
+from upwell.files.sources import Piece
+from upwell.logs.searches import Encoder
+from upwell.logs.tabular import TabularLog
+from upwell.parallel import in_order
+from upwell.workspace.manifest import Intake, Part
+from upwell.workspace.parts import write_part
+from upwell.workspace.rejects import write_rejects
+from upwell.workspace.store import Store
+
+MOST_REJECTED = 0.01
+
+_EARLIEST_TIME = parse_time("1995-01-01")
+_PART_BYTES = 24 << 20
+_HOPELESS_REJECTS = 100_000
+"""With this many rejects, and more than half of all rows so far, reading on would only waste time."""
+
+
+@dataclass
+class Outcome:
+    parts: list[Part] = field(default_factory=list)
+    rejects: list[tuple[int, str]] = field(default_factory=list)
+    set_aside: Counter[str] = field(default_factory=Counter)
+    size: int = 0
+    progress: float = 0
+    complete: bool = True
+
+    @property
+    def rows(self) -> int:
+        return sum(part.rows for part in self.parts) + len(self.rejects) + self.set_aside.total()
+
+    def absorb(self, other: "Outcome") -> None:
+        self.parts += other.parts
+        self.rejects += other.rejects
+        self.set_aside += other.set_aside
+        self.size += other.size
+
+
+@dataclass(frozen=True)
+class Intaker:
+    store: Store
+    log: TabularLog
+    encoder: Encoder
+    ingested_at: int
+
+    def take(
+        self, name: str, pieces: Iterable[Piece], executor: Executor | None
+    ) -> tuple[Intake, Intake, int]:
+        """The intake of the finished lines, that of an unfinished last one, and the latter's length."""
+        body, tail, done = Outcome(), Outcome(), 0.0
+        # Syncing waits on the disk, so it runs beside the tasks instead of all at the commit.
+        with progress(f"Reading {Path(name).name}", 1) as advance, ThreadPoolExecutor(1) as syncer:
+            syncs = []
+            for outcome in in_order(partial(Intaker._store_pieces, self), _grouped(pieces), executor):
+                (body if outcome.complete else tail).absorb(outcome)
+                syncs += [
+                    syncer.submit(self.store.sync, self.store.root / part.file) for part in outcome.parts
+                ]
+                advance(outcome.progress - done)
+                done = outcome.progress
+                if len(body.rejects) > max(_HOPELESS_REJECTS, body.rows // 2):
+                    break
+        for sync in syncs:
+            sync.result()
+        # A last line may be cut short by its writer, which says nothing against a file that has others.
+        _refuse_if_too_many(name, body if body.rows else tail)
+        return self._intake(name, body), self._intake(name, tail), tail.size
+
+    def _intake(self, name: str, outcome: Outcome) -> Intake:
+        rejects = write_rejects(self.store, name, outcome.rejects)
+        return Intake(outcome.parts, rejects, len(outcome.rejects), dict(outcome.set_aside))
+
+    def _store_pieces(self, pieces: list[Piece]) -> Outcome:
+        size = sum(piece.size for piece in pieces)
+        outcome, tables = Outcome(size=size, progress=pieces[-1].progress, complete=pieces[-1].complete), []
+        while pieces:
+            searches, left_out = self.log.parse(pieces.pop(0).read())
+            tables.append(self.encoder.encode(searches))
+            rejects = [entry for entry in left_out if entry[1] != NOT_DATA]
+            outcome.rejects += rejects
+            outcome.set_aside += {
+                "not-data": len(left_out) - len(rejects),
+                "not-sampled": len(searches) - len(tables[-1]),
+            }  # type: ignore[arg-type]
+        stored = pa.concat_tables(tables)
+        tables.clear()
+        times = to_numpy(stored["time"], np.int64)
+        stray = (times < _EARLIEST_TIME) | (times > self.ingested_at + DAY)
+        if stray.any():
+            outcome.parts.append(write_part(self.store, stored.filter(to_arrow(stray)), stray=True))
+            stored = stored.filter(to_arrow(~stray))
+        if len(stored):
+            outcome.parts.append(write_part(self.store, stored))
+        return outcome
+
+
+def _grouped(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
+    """A part's worth at a time. Groups are smaller near the start and end, to keep every thread busy."""
+    group: list[Piece] = []
+    size = total = 0
+    for piece in pieces:
+        left = total * (1 - piece.progress) / max(piece.progress, 1e-9)
+        if group and (not piece.complete or size >= min(_PART_BYTES, total / 3, left / 3)):
+            yield group
+            group, size = [], 0
+        group.append(piece)
+        size, total = size + piece.size, total + piece.size
+    if group:
+        yield group
+
+
+def _refuse_if_too_many(name: str, outcome: Outcome) -> None:
+    if len(outcome.rejects) > MOST_REJECTED * outcome.rows:
+        reason = Counter(reason for _, reason in outcome.rejects).most_common(1)[0][0]
+        line = next(line for line, other in outcome.rejects if other == reason)
+        fix = "name the right column with --time-column" if "time" in reason else "check its format"
+        raise UpwellError(
+            f"Nothing was ingested: {len(outcome.rejects):,} of {outcome.rows:,} rows of {name} are bad, which is "
+            f"over {MOST_REJECTED:.0%} (line {line:,}: {reason}); mend them, or {fix}."
+        )

@@ -1,0 +1,114 @@
+"""Novel queries, their series and the repeat tables, from a workspace."""
+
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from upwell.arrays import stable_order
+from upwell.errors import UpwellError
+from upwell.logs.noise import Cleaned
+from upwell.logs.searches import UNKNOWN_USER
+from upwell.novelty import series as stage
+from upwell.novelty.first_sight import FirstSights
+from upwell.novelty.repeats import repeat_tables
+from upwell.novelty.series import Lives
+from upwell.numbering import Numbering
+from upwell.parallel import in_order
+from upwell.pipeline.view import View
+from upwell.text.keys import fingerprints, key_texts
+
+_COLUMNS = ("time", "key", "user", "count", "spelling", "query")
+_MOST_BATCHES = 64
+_MOST_EXPECTED_KEYS = 50_000_000
+
+
+def novel(view: View) -> pl.DataFrame:
+    """Each novel query, in order of first sight."""
+    searches = _NovelSearches(view)
+
+    def describe(batch: tuple[int, int]) -> pl.DataFrame:
+        table = stage.totals(searches.lives(batch))
+        return table.insert_column(1, key_texts(table["query"], view.manifest.language))
+
+    table = pl.concat(in_order(describe, searches.batches))
+    return table if searches.has_users else _without(table, "users")
+
+
+def all_series(view: View, step: int, span: int | None) -> pl.DataFrame:
+    """The series of every novel query, in order of first sight."""
+    searches = _NovelSearches(view)
+
+    def describe(batch: tuple[int, int]) -> pl.DataFrame:
+        lives = searches.lives(batch)
+        table = stage.series(lives, step, span)
+        return table.drop("life").insert_column(0, lives.usual_queries().gather(table["life"]))
+
+    table = pl.concat(in_order(describe, searches.batches), rechunk=False)
+    return table if searches.has_users else _without(table, "new_users", "repeat_users")
+
+
+def query_series(view: View, query: str, step: int, span: int | None) -> pl.DataFrame:
+    table = keys_series(view, fingerprints(pl.Series([query]), view.manifest.language), step, span)
+    if table.is_empty():
+        raise UpwellError(
+            f"Nobody searched for {query!r}, or only in rows set aside as noise; see `upwell novel`."
+        )
+    return table
+
+
+def keys_series(view: View, keys: pl.Series, step: int, span: int | None) -> pl.DataFrame:
+    """One series for some keys together."""
+
+    def choose(cleaned: Cleaned) -> tuple[pl.DataFrame, bool]:
+        chosen = cleaned.searches.filter(pl.col("key").is_in(keys.implode())).select("time", "user", "count")
+        return chosen, bool((cleaned.searches["user"] != UNKNOWN_USER).any())
+
+    view.require_searches()
+    frames, has_users = zip(*view.each_span(choose, "Reading searches"), strict=True)
+    searches = pl.concat(frames)
+    table = stage.series(Lives.gather(searches, np.zeros(len(searches), np.int64)), step, span).drop("life")
+    return table if any(has_users) else _without(table, "new_users", "repeat_users")
+
+
+def repeats(view: View, first_window: int) -> pl.DataFrame:
+    searches = _NovelSearches(view)
+    return repeat_tables(map(searches.lives, searches.batches), first_window, view.now)
+
+
+class _NovelSearches:
+    """Every search for a novel key, in batches of keys by first sight, so that each can be worked on alone."""
+
+    def __init__(self, view: View) -> None:
+        view.require_warmed_up()
+        self.has_users = False
+        self._found: list[pl.DataFrame] = []
+        expected = min(sum(day.rows for day in view.days) // 2, _MOST_EXPECTED_KEYS)
+        sights, edges = FirstSights(view.novel_from, view.in_history, expected), [0]
+        for searches, _ in view.each_span(lambda cleaned: cleaned, "Finding novel queries"):
+            self.has_users = self.has_users or bool((searches["user"] != UNKNOWN_USER).any())
+            sighted = sights.observe(searches["key"].to_numpy(), searches["time"].to_numpy())
+            rows = np.flatnonzero(sighted.novel)
+            rows = rows[stable_order(sighted.numbers[rows])]
+            self._found.append(searches.select(_COLUMNS)[rows].with_columns(life=sighted.numbers[rows]))
+            edges.append(len(sights))
+        # A batch takes a slice from every span, so their number is kept down.
+        edges = [*edges[: -1 : 1 + len(edges) // _MOST_BATCHES], edges[-1]]
+        self.batches = list(pairwise(edges))
+
+    def lives(self, batch: tuple[int, int]) -> Lives:
+        """In order of first sight, and then of fingerprint, whatever order the log's rows had."""
+        cuts = (np.searchsorted(found["life"].to_numpy(), batch) for found in self._found)
+        searches = pl.concat(
+            [found[a:b] for found, (a, b) in zip(self._found, cuts, strict=True)], rechunk=True
+        )
+        numbers, first = Numbering().add(searches["key"].to_numpy())
+        by_key = np.argsort(searches["key"].to_numpy()[first])
+        ranks = np.empty(len(first), np.int64)
+        ranks[by_key[stable_order(searches["time"].to_numpy()[first[by_key]])]] = np.arange(len(first))
+        return Lives.gather(searches.drop("life", "key"), ranks[numbers])
+
+
+def _without(table: pl.DataFrame, *columns: str) -> pl.DataFrame:
+    """A log without user ids has unknown numbers of users, not zero."""
+    return table.with_columns(pl.lit(None, pl.Int64).alias(name) for name in columns)

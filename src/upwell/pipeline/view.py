@@ -1,0 +1,176 @@
+"""A workspace's searches as they stood at one time, under one set of settings."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import polars as pl
+
+from upwell.arrays import Array
+from upwell.clock import DAY, format_duration, format_time
+from upwell.errors import UpwellError
+from upwell.feedback import progress
+from upwell.logs.noise import Cleaned, clean
+from upwell.logs.rules import OTHER_SEGMENT
+from upwell.logs.searches import SEGMENT
+from upwell.parallel import in_order
+from upwell.periods import Period
+from upwell.settings import Settings
+from upwell.workspace.history_files import open_history
+from upwell.workspace.manifest import Manifest, Part, PartDay
+from upwell.workspace.parts import read_days, stored_columns
+from upwell.workspace.store import Store
+
+R = TypeVar("R")
+
+_SPAN_ROWS = 400_000
+_END_OF_TIME = 2**62
+
+
+class Span(NamedTuple):
+    """Whole days that one task reads together."""
+
+    first_day: int
+    last_day: int
+    rows: int
+
+
+@dataclass(frozen=True)
+class View:
+    store: Store
+    manifest: Manifest
+    settings: Settings
+
+    @property
+    def cutoff(self) -> int:
+        return _END_OF_TIME if self.settings.as_of is None else self.settings.as_of
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        return [part for part in self.manifest.parts if not part.stray or "stray-time" in self.settings.keep]
+
+    @cached_property
+    def days(self) -> list[PartDay]:
+        """The days that have rows before the cutoff."""
+        merged: dict[int, PartDay] = {}
+        for day in (day for part in self.parts for day in part.days if day.first_time < self.cutoff):
+            seen = merged.get(day.day, day._replace(rows=0))
+            first, last = min(seen.first_time, day.first_time), max(seen.last_time, day.last_time)
+            merged[day.day] = PartDay(day.day, seen.rows + day.rows, first, last)
+        return sorted(merged.values())
+
+    @cached_property
+    def period(self) -> Period:
+        return Period.of([(day.first_time, day.last_time) for day in self.days])
+
+    @cached_property
+    def first_time(self) -> int:
+        """The earliest search."""
+        return self._edge(self.days, 0)
+
+    @cached_property
+    def now(self) -> int:
+        """T: by default just after the last search. Counts by period are known to their period's end."""
+        if self.settings.as_of is not None and not self.period.counted:
+            return self.settings.as_of
+        return max(self.period.end(self._edge(self.days[::-1], -1)), self.settings.as_of or -_END_OF_TIME)
+
+    @cached_property
+    def novel_from(self) -> int:
+        """The end of the warm-up."""
+        return self.first_time + (14 * DAY if self.manifest.warm_up is None else self.manifest.warm_up)
+
+    @cached_property
+    def in_history(self) -> Callable[[Array], Array] | None:
+        return self.manifest.history and open_history(self.store, self.manifest.history).contains_hashes
+
+    def require_searches(self) -> None:
+        _ = self.first_time
+
+    def require_warmed_up(self) -> None:
+        if self.now <= self.novel_from:
+            warm_up = format_duration(self.novel_from - self.first_time)
+            raise UpwellError(
+                f"Nothing counts as new until the {warm_up} warm-up ends on {self.describe(self.novel_from)}, and "
+                f"the searches end on {self.describe(self.now)}; ingest more days, or start a workspace with a "
+                "shorter --warm-up or with a history."
+            )
+
+    def describe(self, time: int) -> str:
+        return format_time(time, self.settings.timezone)
+
+    def spans(self, first_day: int | None = None, last_day: int | None = None) -> list[Span]:
+        spans: list[Span] = []
+        for day in self.days:
+            if (first_day is not None and day.day < first_day) or (
+                last_day is not None and day.day > last_day
+            ):
+                continue
+            if spans and spans[-1].rows + day.rows <= _SPAN_ROWS:
+                spans[-1] = Span(spans[-1].first_day, day.day, spans[-1].rows + day.rows)
+            else:
+                spans.append(Span(day.day, day.day, day.rows))
+        return spans
+
+    def read(self, span: Span, extra: Collection[str] = ()) -> Cleaned:
+        """A span's searches in time order: `time, key, spelling, user, query, count`, and any `extra` stored."""
+        segments = {SEGMENT + name for name, _ in self.settings.segments}
+        rows = read_days(
+            self.store, self.parts, span.first_day, span.last_day, {"count", "clicks", *segments, *extra}
+        )
+        if self.cutoff < (span.last_day + 1) * DAY:
+            rows = rows.filter(pl.col("time") < self.cutoff)
+        if "count" in rows.columns:
+            rows = rows.with_columns(pl.col("count").fill_null(1))
+        in_segment = (
+            rows.filter(self._in_segments(rows.columns)).drop(segments, strict=False) if segments else rows
+        )
+        searches, set_aside = clean(in_segment, self.settings.keep)
+        if len(in_segment) < len(rows):
+            set_aside[OTHER_SEGMENT] = len(rows) - len(in_segment)
+        if "count" not in searches.columns:
+            searches = searches.with_columns(count=pl.lit(1, pl.Int64))
+        return Cleaned(searches, set_aside)
+
+    def each_span(
+        self, task: Callable[[Cleaned], R], description: str, spans: Sequence[Span] | None = None
+    ) -> Iterator[R]:
+        """Run a task on the searches of each span, side by side, and yield the results in time order."""
+        spans = self.spans() if spans is None else spans
+        with progress(description, sum(span.rows for span in spans)) as advance:
+            for span, result in zip(spans, in_order(lambda span: task(self.read(span)), spans), strict=True):
+                yield result
+                advance(span.rows)
+
+    def _in_segments(self, columns: Sequence[str]) -> pl.Expr:
+        """Values of one name are alternatives; different names must all hold."""
+        wanted: dict[str, list[str]] = {}
+        for name, value in self.settings.segments:
+            wanted.setdefault(SEGMENT + name, []).append(value)
+        if not set(wanted) <= set(columns):
+            return pl.lit(False)
+        return pl.all_horizontal(
+            pl.col(name).str.to_lowercase().is_in(values) for name, values in wanted.items()
+        )
+
+    def _edge(self, days: Sequence[PartDay], end: int) -> int:
+        for day in days:
+            times = self.read(Span(day.day, day.day, day.rows)).searches["time"]
+            if len(times):
+                return int(times[end])
+        raise UpwellError(self._why_empty())
+
+    def _why_empty(self) -> str:
+        if not self.manifest.parts:
+            return f"{self.store.root} holds no searches yet; add a log with: upwell ingest LOG -w {self.store.root}"
+        if not self.parts:
+            return "Every time in the log is before 1995 or in the future; check --time-column, or --keep stray-time."
+        if not self.days:
+            start = min(part.days[0].first_time for part in self.parts)
+            return f"The log starts on {self.describe(start)}, so nothing came before --as-of; give a later time."
+        if self.settings.segments:
+            columns = {name for part in self.parts for name in stored_columns(self.store, part)}
+            names = sorted(name.removeprefix(SEGMENT) for name in columns if name.startswith(SEGMENT))
+            return f"No search is in that --segment; the log has {', '.join(names) or 'no segment columns'}."
+        return "Every row was set aside as noise; use --keep all to count them."

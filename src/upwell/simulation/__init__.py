@@ -1,0 +1,1 @@
+"""Simulated search logs with planted, known topics."""

@@ -1,0 +1,1 @@
+"""From groups of keys to topics: kinds, evidence and labels."""
