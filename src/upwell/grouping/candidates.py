@@ -19,7 +19,7 @@ _PAIRS_A_DAY, _NEIGHBOURS = 200_000, (3, 12)
 
 def by_words(corpus: Corpus, rows: Array) -> Pairs:
     """Each of `rows` with the queries that share most of its weight, looking at the popular ones first."""
-    vectors, probes = corpus.vectors(), max(len(rows), 1)
+    vectors, probes = corpus.vectors, max(len(rows), 1)
     depth = int(np.clip(_POSTINGS_A_DAY // probes, *_DEPTHS))
     most = int(np.clip(_PAIRS_A_DAY // probes, *_NEIGHBOURS))
     index = invert(vectors, np.arange(vectors.rows), corpus.terms, depth)

@@ -1,6 +1,7 @@
 """A set of queries with their words weighed against one another, ready to be searched and compared."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,6 +30,7 @@ class Corpus:
     facts: Array
     terms: int
     """The number of stems, which are the columns of `vectors`."""
+    people: float
     nearest: Array
     """For each word, the most used one that is spelt nearly like it, or itself."""
     meant: Array
@@ -53,16 +55,24 @@ class Corpus:
             return np.bincount(sense, np.bincount(items, minlength=len(sense)), terms)[sense]
 
         count = queries_with(words.items)
-        weight = np.log1p((words.rows + _IMAGINED_QUERIES) / (count + 1))
+        weight = rarity(count, words.rows)
         if young is not None:
             is_new = (queries_with(words.items[np.repeat(young, sizes)]) == count) & (count > 1)
             weight[is_new & (facts["kind"] != DIGITS)] *= _NEW_WORD_BOOST
         facts["weight"] = np.where(facts["kind"] == FILLER, _FILLER_WEIGHT, weight)
-        return Corpus(words, vocabulary, facts, terms, nearest, meant, spelt, speller)
+        return Corpus(words, vocabulary, facts, terms, float(people.sum()), nearest, meant, spelt, speller)
+
+    def obscurity(self, rows: Array) -> Array:
+        """One over the share of all use that each query's rarest word has."""
+        words = self.words.take(rows)
+        least = np.full(len(rows), np.inf, np.float32)
+        np.minimum.at(least, words.owners(), self.facts["use"][words.items])
+        return np.asarray(self.people / least)
 
     def compare(self, left: Array, right: Array, trusted: Array) -> Array:
         return align(self.words, self.facts, self.vocabulary.letters.items, left, right, trusted)
 
+    @cached_property
     def vectors(self) -> Ragged:
         """Each query's weighted stems at unit length, plus those of words that it may have meant."""
         return Ragged.stack(in_slices(lambda rows: self._vectors(self.words.part(rows)), self.words.rows))
@@ -111,6 +121,11 @@ class Corpus:
         signatures = np.zeros((3, self.words.rows), np.uint64)
         _sign(*self.words, table, signatures)
         return signatures
+
+
+def rarity(uses: Array, among: int) -> Array:
+    """The inverse document frequency of words that stand in `uses` of `among` queries."""
+    return np.asarray(np.log1p((among + _IMAGINED_QUERIES) / (uses + 1)))
 
 
 def _facts(vocabulary: Vocabulary, use: Array) -> tuple[Array, int]:

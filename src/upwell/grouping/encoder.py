@@ -27,14 +27,14 @@ class OnnxEncoder:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
             self._session = runtime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
-            self._tokenizer = tokenizers.Tokenizer.from_file(vocabulary)
+            tokenizer = tokenizers.Tokenizer.from_file(vocabulary)
         except Exception as error:  # Neither library has an error type of its own to catch.
             raise UpwellError(f"Cannot load the sentence-embedding model {model!r}: {error}") from error
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_MOST_TOKENS)
+        tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(_MOST_TOKENS)
+        self._tokenizer = tokenizer.compile()
 
     def encode(self, texts: list[str]) -> Array:
-        """A unit vector for each text. Texts of one length go together, so that no work is spent on padding."""
+        """A vector for each text. Texts of one length go together, so that no work is spent on padding."""
         tokens = [
             found.ids or [0] for found in self._tokenizer.encode_batch([t[:_MOST_CHARACTERS] for t in texts])
         ]
@@ -48,8 +48,7 @@ class OnnxEncoder:
                         self._run(np.array([tokens[at] for at in alike[start : start + _TEXTS_AT_ONCE]]))
                     )
                     advance(len(parts[-1]))
-        vectors = np.concatenate(parts)[np.argsort(order)]
-        return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9))
+        return np.asarray(np.concatenate(parts)[np.argsort(order)])
 
     def _run(self, ids: Array) -> Array:
         known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
@@ -58,6 +57,13 @@ class OnnxEncoder:
             raise UpwellError(f"This is no sentence-embedding model: it takes {', '.join(names)}.")
         output = self._session.run(None, {name: known[name].astype(np.int64) for name in names})[0]
         return np.asarray(output.mean(axis=1) if output.ndim == 3 else output)
+
+
+def chosen_model(semantic: str | bool | None, method: str) -> str | None:
+    """The model that `--semantic` asks for, if any."""
+    if semantic and method != "default":
+        raise UpwellError(f"--method {method} compares words alone; leave out either it or --semantic.")
+    return DEFAULT_MODEL if semantic is True else str(semantic) if semantic else None
 
 
 @cache

@@ -10,9 +10,9 @@ import polars as pl
 
 from upwell.arrays import Array
 from upwell.errors import UpwellError, choose
-from upwell.grouping import linking, meaning
+from upwell.grouping import jaccard, linking
 from upwell.grouping.batch import REASONS, Batch
-from upwell.grouping.encoder import load_encoder
+from upwell.grouping.encoder import chosen_model, load_encoder
 from upwell.grouping.forest import earliest, roots
 from upwell.grouping.memory import Memory
 from upwell.text.words import check_language
@@ -22,7 +22,10 @@ __all__ = ["GROUPING_VERSION", "METHODS", "Batch", "Grouper"]
 GROUPING_VERSION = 1
 """Rises whenever saved state, or the topics that the same searches give, would differ."""
 
-METHODS: dict[str, Callable[[Memory, Array, int, int], Array]] = {"default": linking.link}
+METHODS: dict[str, Callable[[Memory, Array, int, int], Array]] = {
+    "default": linking.link,
+    "jaccard": jaccard.link,
+}
 
 _SETTINGS = "grouper.json"
 _HALF_LIFE_DAYS, _HALF_LIFE_PERIODS = 28, 6
@@ -32,12 +35,11 @@ class Grouper:
     """The topics of a log so far. The result of a step depends on the state and the batch alone."""
 
     def __init__(
-        self, language: str, method: str = "default", semantic: str | None = None, period_days: int = 1
+        self, language: str, method: str = "default", semantic: str | bool | None = None, period_days: int = 1
     ) -> None:
         self._link = choose(METHODS, method, "grouping method")
-        check_semantic(method, semantic)
         self.language, self.method = check_language(language), method
-        self.semantic, self.period_days = semantic, period_days
+        self.semantic, self.period_days = chosen_model(semantic, method), period_days
         self._half_life = max(_HALF_LIFE_DAYS, _HALF_LIFE_PERIODS * period_days)
         self._memory = Memory.empty()
 
@@ -60,7 +62,7 @@ class Grouper:
             return self._memory, _table(self._memory.keys[:0])
         memory, searched = self._memory.absorb(batch, self.language, self._half_life)
         if self.semantic is not None:
-            memory = meaning.remember(memory, load_encoder(self.semantic), searched, batch.keys["query"])
+            memory = memory.with_meanings(load_encoder(self.semantic), searched, batch.keys["query"])
         return _settle(memory, self._link(memory, searched, batch.day, self.period_days))
 
     def save(self, folder: Path) -> None:
@@ -84,11 +86,6 @@ class Grouper:
         grouper = cls(**settings)
         grouper._memory = Memory.load(folder)
         return grouper
-
-
-def check_semantic(method: str, semantic: str | None) -> None:
-    if semantic is not None and method != "default":
-        raise UpwellError(f"--method {method} compares words alone; leave out either it or --semantic.")
 
 
 def _settle(memory: Memory, keys: Array) -> tuple[Memory, pl.DataFrame]:

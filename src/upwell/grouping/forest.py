@@ -5,6 +5,7 @@ import numpy as np
 from upwell.arrays import Array
 from upwell.grouping.candidates import leaders
 from upwell.grouping.corpus import Corpus
+from upwell.grouping.sparse import descending
 from upwell.grouping.vocabulary import BASE, DIGITS, FILLER, GLYPHS, MARK
 
 
@@ -29,7 +30,8 @@ def earliest(root: Array, first_seen: Array, keys: Array) -> Array:
 class ModelNumbers:
     """Each word that a number or a lone letter follows, such as `iphone 15`, wherever it stands."""
 
-    def __init__(self, corpus: Corpus) -> None:
+    def __init__(self, corpus: Corpus, votes: Array | None = None) -> None:
+        """A name's number in a topic is that of its first row; or, given the rows' `votes`, the one with most."""
         kind, (starts, words) = corpus.facts["kind"], corpus.words
         at = np.flatnonzero(((kind == DIGITS) | (kind == MARK))[words])
         rows = np.searchsorted(starts, at, side="right") - 1
@@ -40,9 +42,17 @@ class ModelNumbers:
         at, self._rows = at[named], rows[named]
         self._names = corpus.facts["stem"][corpus.meant[words[at - 1]]].astype(np.uint64)
         self._numbers = corpus.facts["stem"][words[at]].astype(np.int64)
+        if votes is not None:
+            model = leaders(self._names << np.uint64(32) | self._numbers.astype(np.uint64))
+            order = descending(np.bincount(model, votes[self._rows])[model])
+            self._rows, self._names, self._numbers = (
+                self._rows[order],
+                self._names[order],
+                self._numbers[order],
+            )
 
     def dissent(self, topic: Array) -> Array:
-        """Zero, or for a row that gives a name another number than its topic's first such row, a code for it."""
+        """Zero, or for a row that gives a name another number than its topic does, a code for it."""
         first = leaders(topic[self._rows].astype(np.uint64) * BASE + self._names)
         differs = (self._numbers != self._numbers[first]) & (self._rows != self._rows[first])
         codes = np.zeros(len(topic), np.int64)

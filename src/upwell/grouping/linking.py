@@ -3,10 +3,11 @@
 import numpy as np
 
 from upwell.arrays import Array
-from upwell.grouping import alignment, candidates, meaning, tally
+from upwell.grouping import alignment, candidates, tally
 from upwell.grouping.batch import Reason
 from upwell.grouping.corpus import Corpus
 from upwell.grouping.forest import ModelNumbers, roots
+from upwell.grouping.meaning import Meanings
 from upwell.grouping.memory import Memory
 from upwell.grouping.rules import Evidence
 from upwell.grouping.sparse import best_of_each, in_slices
@@ -29,7 +30,9 @@ def link(memory: Memory, searched: Array, day: int, period: int) -> Array:
     left, right = candidates.distinct(_proposals(memory, evidence, np.flatnonzero(judged)), judged)
 
     def judge(part: slice) -> tuple[Array, Array]:
-        return evidence.judge(left[part], right[part], meaning.cosines(memory, left[part], right[part]))
+        return evidence.judge(
+            left[part], right[part], memory.meanings.cosines(left[part], memory.meanings, right[part])
+        )
 
     reason, strength = (np.concatenate(column) for column in zip(*in_slices(judge, len(left)), strict=True))
     strength[keys["via"][left] == right] *= 1 + _SWITCHING_COST
@@ -56,7 +59,9 @@ def _proposals(memory: Memory, evidence: Evidence, judged: Array) -> list[candid
         following = numbering.find(evidence.reworded.item[rows])
         proposed.append((rows[following >= 0], following[following >= 0]))
     if len(memory.embedded):
-        proposed.append(meaning.candidates(memory, judged))
+        asking = np.isin(memory.embedded, judged)
+        probes = Meanings(memory.embedded[asking], memory.embeddings[asking], len(keys))
+        proposed.append(probes.closest(memory.meanings, most=5, floor=0.75))
     return proposed
 
 

@@ -10,6 +10,7 @@ from upwell.arrays import Array
 from upwell.errors import UpwellError
 from upwell.grouping import tally
 from upwell.grouping.batch import Batch
+from upwell.grouping.meaning import Encoder, Meanings, embed
 from upwell.grouping.sparse import Ragged, descending
 from upwell.grouping.vocabulary import Vocabulary, read
 from upwell.numbering import Numbering
@@ -27,6 +28,7 @@ KEY = np.dtype(
 # The index keeps at least the first many keys however idle, and at most the second beyond a day's own.
 _FEWEST_KEYS, _MOST_IDLE_KEYS = 2_000, 200_000
 _RETIRED_PER_PLACE = 3
+_EMBEDDED_A_DAY, _MOST_EMBEDDED = 2_000, 20_000
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,22 @@ class Memory:
         )
         order = descending(keys["people"])
         return grown._arranged(order), _new_rows(order, len(keys))[rows]
+
+    @property
+    def meanings(self) -> Meanings:
+        return Meanings(self.embedded, self.embeddings, len(self.keys))
+
+    def with_meanings(self, encoder: Encoder, rows: Array, queries: pl.Series) -> "Memory":
+        """Embed the most popular of the day's keys (in `rows`, typed as `queries`) that have no embedding yet."""
+        wanted = np.flatnonzero(~np.isin(rows, self.embedded) & (rows < _MOST_EMBEDDED))
+        wanted = wanted[np.argsort(rows[wanted])[:_EMBEDDED_A_DAY]]
+        if not len(wanted):
+            return self
+        added = embed(encoder, queries.gather(wanted).to_list())
+        embedded = np.concatenate([self.embedded, rows[wanted]])
+        embeddings = np.concatenate([self.embeddings.reshape(-1, added.shape[1]), added])
+        kept = embedded < _MOST_EMBEDDED
+        return replace(self, embedded=embedded[kept], embeddings=embeddings[kept])
 
     def forget_idle(self, day: int, half_life: int) -> "Memory":
         """Let rare, idle keys leave the index, so that a day's cost does not grow with the log's age."""

@@ -24,7 +24,7 @@ _SUPPORTED_COSINE = 0.5
 _SAME_MEANING, _SAME_MEANING_RARE = 0.9, 0.8
 _LONG_TEXT_WORDS = 4
 # Each letter of an acronym narrows the phrases that it could stand for about fifteenfold.
-_LETTER_SURPRISE, _ACRONYM_SURPRISE = np.log(15), np.log(30)
+_LETTER_SURPRISE, _ACRONYM_SURPRISE = np.log(15), np.log(15)
 _DAY = 86_400_000_000
 
 
@@ -35,12 +35,12 @@ class Verdicts(NamedTuple):
     strength: Array
 
 
-def respellings(likeness: Array, left: Array, right: Array, trusted: Array) -> Array:
+def respellings(likeness: Array, rank: Array, trusted: Array) -> Array:
     """The reason why each pair is one query typed in two ways, or FOUNDER where it is not."""
     how = likeness["how"]
     whole = (likeness["left_rest"] == 0) & (likeness["right_rest"] == 0) & (how & al.WORDY > 0)
-    whole &= trusted | ~_chance_acronyms(likeness, right)
-    reason = np.full(len(left), Reason.SPACING, np.uint8)
+    whole &= trusted | ~_chance_acronyms(likeness, rank)
+    reason = np.full(len(rank), Reason.SPACING, np.uint8)
     for flag, name in (
         (al.NUMERAL, Reason.NUMERAL),
         (al.REARRANGED, Reason.SAME_WORDS),
@@ -51,10 +51,10 @@ def respellings(likeness: Array, left: Array, right: Array, trusted: Array) -> A
     return np.asarray(reason * whole)
 
 
-def _chance_acronyms(likeness: Array, right: Array) -> Array:
-    """Among enough queries, some have the initials of any short word."""
+def _chance_acronyms(likeness: Array, rank: Array) -> Array:
+    """Among enough queries, some have the initials of any short word. `rank` says among how many."""
     surprise = (
-        likeness["initials"] * _LETTER_SURPRISE + likeness["context"] - np.log1p(right, dtype=np.float32)
+        likeness["initials"] * _LETTER_SURPRISE + likeness["context"] - np.log1p(rank, dtype=np.float32)
     )
     return np.asarray((likeness["initials"] > 0) & (surprise < _ACRONYM_SURPRISE))
 
@@ -81,7 +81,7 @@ class Evidence:
         trusted = same_clicks | (rewordings > 0.3 * people)
         likeness = self.corpus.compare(left, right, trusted)
         cosine = al.cosine(likeness) * (trusted | ~_chance_acronyms(likeness, left))
-        respelt = respellings(likeness, left, left, trusted)
+        respelt = respellings(likeness, left, trusted)
         allowed = ~other_clicks & ~_other_model(likeness, trusted) & ~self._would_age(left, right)
         within = (likeness["left_rest"] == 0) | (likeness["right_rest"] == 0)
         supported = (cosine >= _SUPPORTED_COSINE) | (within & (cosine > 0.3))

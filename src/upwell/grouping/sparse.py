@@ -1,14 +1,13 @@
 """Ragged arrays, sparse vectors, and the inverted index that finds a vector's neighbours."""
 
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from upwell.arrays import Array
 from upwell.compiled import kernel
+from upwell.parallel import in_order, thread_count
 
 T = TypeVar("T")
 
@@ -19,10 +18,8 @@ def in_slices(work: Callable[[slice], T], count: int) -> list[T]:
     """Run `work` over slices of `count` independent rows on every core; the results come in order."""
     if count < 2 * _SMALLEST_SLICE:
         return [work(slice(0, count))]
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    step = min(max(count // (4 * cores) + 1, _SMALLEST_SLICE), _LARGEST_SLICE)
-    with ThreadPoolExecutor(cores) as pool:
-        return list(pool.map(work, [slice(at, min(at + step, count)) for at in range(0, count, step)]))
+    step = min(max(count // (4 * thread_count()) + 1, _SMALLEST_SLICE), _LARGEST_SLICE)
+    return list(in_order(work, (slice(at, min(at + step, count)) for at in range(0, count, step))))
 
 
 def starts_of(sizes: Array) -> Array:
@@ -103,21 +100,29 @@ def entries(columns: Array, values: Array | float) -> Array:
     return made
 
 
-def invert(vectors: Ragged, order: Array, columns: int, depth: int) -> Ragged:
-    """For each column, the first `depth` of the rows in `order` that use it.
+class Index(NamedTuple):
+    """The rows that use column `i` are `postings[lists[i, 0]:lists[i, 1]]`."""
+
+    lists: Array
+    postings: Array
+
+
+def invert(vectors: Ragged, order: Array, columns: int, depth: int, least: float = 0.0) -> Index:
+    """For each column, the first `depth` of the rows in `order` that give it more than `least`.
 
     Cutting the lists short is what keeps a word that stands in every query from costing quadratic time.
     """
     starts = starts_of(np.minimum(np.bincount(vectors.items["column"], minlength=columns), depth))
-    postings = np.zeros(starts[-1], ENTRY)
-    _invert(vectors.starts, vectors.items, order, starts, starts[:-1].copy(), postings)
-    return Ragged(starts, postings)
+    postings = np.empty(starts[-1], ENTRY)
+    lists = np.repeat(starts[:-1, None], 2, axis=1)
+    _invert(*vectors, order, least, starts, lists, postings)
+    return Index(lists, postings)
 
 
 def neighbours(
     vectors: Ragged,
     rows: Array,
-    index: Ragged,
+    index: Index,
     indexed: int,
     *,
     most: int,
@@ -140,15 +145,17 @@ def neighbours(
 
 
 @kernel
-def _invert(starts: Array, items: Array, order: Array, lists: Array, ends: Array, postings: Array) -> None:
+def _invert(
+    starts: Array, items: Array, order: Array, least: float, room: Array, lists: Array, postings: Array
+) -> None:
     for row in order:
         for at in range(starts[row], starts[row + 1]):
             column = items[at]["column"]
-            end = ends[column]
-            if end < lists[column + 1]:
+            end = lists[column, 1]
+            if end < room[column + 1] and items[at]["value"] > least:
                 postings[end]["column"] = row
                 postings[end]["value"] = items[at]["value"]
-                ends[column] = end + 1
+                lists[column, 1] = end + 1
 
 
 @kernel
@@ -161,10 +168,10 @@ def _neighbours(
         row, count = probes[probe], np.uint64(0)
         for at in range(starts[row], starts[row + 1]):
             column, value = items[at]["column"], items[at]["value"]
-            for posting in range(np.uint64(lists[column]), np.uint64(lists[column + 1])):
+            for posting in range(np.uint64(lists[column, 0]), np.uint64(lists[column, 1])):
                 other, share = np.uint32(postings[posting]["column"]), postings[posting]["value"]
                 met[count] = other
-                count += np.uint64((sums[other] == 0) & (value * share > 0))
+                count += np.uint64(sums[other] == 0)
                 sums[other] += value * share
         for place in range(most):
             best[place] = floor
