@@ -1,6 +1,7 @@
 """Numba kernels: compiled on first use, cached on disk, and free of the GIL."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -8,6 +9,8 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 from upwell.feedback import note
@@ -15,9 +18,21 @@ from upwell.feedback import note
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Before it loads cached code, Numba imports its whole compiler and SciPy, which only compiling needs."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
 def kernel(function: F) -> F:
     """Compile a function that sees only arrays and numbers."""
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function))
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    # With no folder to write to, Numba refuses to cache, and each run compiles afresh.
+    with suppress(RuntimeError):
+        compiled._cache = _QuickCache(function)
+    return cast(F, compiled)
 
 
 def inner(function: F) -> F:
@@ -45,6 +60,13 @@ def _prefetch(typing_context: Any, data: Any, index: Any) -> Any:
     return types.void(data, types.intp), generate
 
 
+def _trailing_zeros(typing_context: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(0))
+
+    return types.int64(types.uint64), generate
+
+
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     return builder.gep(array.data, [arguments[1]])
@@ -52,6 +74,9 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 load_word = intrinsic(_load_word)
 """In a kernel, the eight bytes from `data[index]` on as one little-endian number."""
+
+trailing_zeros = intrinsic(_trailing_zeros)
+"""In a kernel, the number of zero bits below a word's lowest one."""
 
 prefetch = intrinsic(_prefetch)
 """In a kernel, start fetching `data[index]` into the processor's cache."""

@@ -28,11 +28,17 @@ class Numbering:
 
     def add(self, hashes: Array) -> tuple[Array, Array]:
         """The number of each hash, and the positions at which new ones first stood."""
-        if self._count + len(hashes) > len(self._hashes):
-            known, self._count = self.hashes, 0
-            self._allocate(max(2 * len(known), len(known) + len(hashes)))
-            for start in range(0, len(known), 1 << 20):
-                self._probe(known[start : start + (1 << 20)], adding=True)
+        room = len(self._hashes) - self._count
+        if room >= len(hashes):
+            return self._probe(hashes, adding=True)
+        # Many of the hashes may be known, so the room that is left is used before the table grows.
+        if room >= len(hashes) // 4 > 0:
+            (early, first), (late, later_first) = self.add(hashes[:room]), self.add(hashes[room:])
+            return np.concatenate([early, late]), np.concatenate([first, later_first + room])
+        known, self._count = self.hashes, 0
+        self._allocate(max(2 * len(known), len(known) + len(hashes)))
+        for start in range(0, len(known), 1 << 20):
+            self._probe(known[start : start + (1 << 20)], adding=True)
         return self._probe(hashes, adding=True)
 
     def find(self, hashes: Array) -> Array:
@@ -40,7 +46,8 @@ class Numbering:
         return self._probe(hashes, adding=False)[0]
 
     def _allocate(self, room: int) -> None:
-        self._slots = np.zeros(room * 3 // 2 + 2, U64)
+        # Spare slots make probes short; a large table gives some of them up to save memory.
+        self._slots = np.zeros(room + max(room // 2, min(room, 1 << 21)) + 2, U64)
         self._hashes = np.empty(room, U64)
 
     def _probe(self, hashes: Array, adding: bool) -> tuple[Array, Array]:

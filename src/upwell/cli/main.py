@@ -1,5 +1,6 @@
 """The `upwell` command."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -21,6 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 _DAILY, _WORKSPACE, _TOOLS, _PAPERS = "Daily work", "Workspace", "Tools", "The papers' tables"
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     _WORKSPACE: [workspace.ingest, workspace.status, workspace.sources],
@@ -63,7 +65,22 @@ def run(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
+def _keep_freed_memory() -> None:
+    """glibc hands large freed arrays back to the system, and then pays page faults for each new one."""
+    if sys.platform == "linux":
+        import ctypes
+
+        if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
+            set_option(_TRIM_THRESHOLD, 48 << 20)
+            set_option(_MMAP_THRESHOLD, 16 << 20)
+
+
 def main() -> None:
     # Upwell brings its own threads, and NumPy's would only spin while it loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    sys.exit(run())
+    _keep_freed_memory()
+    # Loading libraries makes many objects and no garbage, and taking them apart at exit is wasted time too.
+    gc.set_threshold(200_000)
+    status = run()
+    gc.freeze()
+    sys.exit(status)

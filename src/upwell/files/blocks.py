@@ -17,7 +17,7 @@ NOT_DATA = "not data"
 
 @dataclass(frozen=True)
 class Block:
-    data: bytes | memoryview
+    data: bytes
     first_line: int
     complete: bool = True
     """False for a last line without a line end, which its writer may not have finished."""
@@ -63,12 +63,13 @@ def cut_blocks(chunks: Iterable[bytes], layout: TextLayout, skip: int, source: s
         if skip:
             line += count_lines(chunk[:skip], layout.newline)
             chunk, skip = chunk[skip:], max(0, skip - len(chunk))
-        data = pending + chunk
+        last = chunk.rfind(layout.newline) + 1
+        data = pending + memoryview(chunk)[:last]
         end = layout.records_end(data)
-        pending = data[end:]
-        if end:
-            yield Block(memoryview(data)[:end], line)
-            line += count_lines(memoryview(data)[:end], layout.newline)
+        data, pending = data[:end], data[end:] + chunk[last:]
+        if data:
+            yield Block(data, line)
+            line += count_lines(data, layout.newline)
         if len(pending) > 2 * MOST_RECORD_BYTES:
             raise UpwellError(f"{source}: line {line} is over 1 MB long; is this a table?")
     # What is left is an unfinished line, perhaps after lines that a quote left open.
@@ -79,8 +80,9 @@ def cut_blocks(chunks: Iterable[bytes], layout: TextLayout, skip: int, source: s
         yield Block(pending[end:], line + count_lines(pending[:end], layout.newline), complete=False)
 
 
-def count_lines(data: bytes | memoryview, newline: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == newline[0]))
+def count_lines(data: bytes, newline: bytes) -> int:
+    text, step = np.frombuffer(data, np.uint8), 1 << 18  # small steps stay in the processor's cache
+    return sum(np.count_nonzero(text[at : at + step] == newline[0]) for at in range(0, len(text), step))
 
 
 def newline_of(sample: bytes) -> bytes:

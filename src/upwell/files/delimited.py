@@ -36,11 +36,12 @@ class Delimited:
         """Find the dialect, and the header below any titles. `expected` are names that a header may have."""
         lines = sample.splitlines(keepends=True)[:_SNIFFED_LINES]
         texts = [line.decode(errors="replace").strip("\r\n").replace("\0", "") for line in lines]
-        sniffed, escape = _sniff([text for text in texts if text.strip()])
+        known = {simplify(name) for name in expected}
+        sniffed, escape = _plain_dialect(texts, known) or _sniff([text for text in texts if text.strip()])
         delimiter = delimiter or sniffed
         rows = [next(csv.reader([text[: csv.field_size_limit()]], delimiter=delimiter), []) for text in texts]
         width = _usual_width(rows)
-        header = _header_index(rows, width, {simplify(name) for name in expected})
+        header = _header_index(rows, width, known)
         if len(rows[header]) == 1:
             delimiter, width = _NO_DELIMITER, 1
             rows[header] = next(csv.reader([texts[header]], delimiter=delimiter), [""])
@@ -55,7 +56,7 @@ class Delimited:
     def parse(self, block: Block, columns: Sequence[str]) -> Rows:
         data = np.frombuffer(block.data, np.uint8)
         typed, enclosed = np.empty(0, np.int64), np.empty((0, 2), np.int64)
-        if (data == ord('"')).any():
+        if b'"' in block.data:
             _, typed, enclosed = self._quoting(block.data, last=True)
         if len(typed):
             data = data.copy()
@@ -104,6 +105,12 @@ class Delimited:
             ),
         )
         return table, ragged
+
+
+def _plain_dialect(lines: list[str], known: set[str]) -> tuple[str, str] | None:
+    """A first line of known names shows its own delimiter, which spares loading the sniffer."""
+    found = [mark for mark in ",\t;|" if len(known.intersection(map(simplify, lines[0].split(mark)))) >= 2]
+    return (found[0], '"') if found and not any('\\"' in line for line in lines) else None
 
 
 def _sniff(lines: list[str]) -> tuple[str, str]:

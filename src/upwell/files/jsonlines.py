@@ -43,7 +43,7 @@ class JsonLines:
     def parse(self, block: Block, columns: Sequence[str]) -> Rows:
         import duckdb
 
-        data = np.frombuffer(bytes(block.data).decode(errors="replace").encode(), np.uint8)
+        data = np.frombuffer(block.data.decode(errors="replace").encode(), np.uint8)
         ends = np.union1d(np.flatnonzero(data == self.newline[0]) + 1, [0, len(data)])
         lines = pa.table({"line": strings_from_buffers(data, ends)})
         pointers = ", ".join("'" + self.pointers[name].replace("'", "''") + "'" for name in columns)

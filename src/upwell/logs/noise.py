@@ -95,7 +95,7 @@ def _sift_users(sieve: _Sieve) -> None:
 
 
 def _unite_duplicates(sieve: _Sieve, suspects: pl.DataFrame) -> None:
-    search = ["person", "time", "key", "spelling"]
+    search = ["person", "time", "query"]
     twins = suspects.filter(pl.len().over(search) > 1)
     if twins.is_empty():
         return
@@ -151,7 +151,7 @@ def _floods(suspects: pl.DataFrame) -> pl.Series:
 
 def _repeats(suspects: pl.DataFrame) -> pl.Series:
     earlier = pl.int_range(pl.len()).over("person", "key")
-    return suspects.sort("time", "spelling").filter(earlier >= _MOST_REPEATS)["row"]
+    return suspects.sort("time", "query").filter(earlier >= _MOST_REPEATS)["row"]
 
 
 @kernel

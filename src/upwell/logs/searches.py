@@ -1,7 +1,7 @@
 """The shape of searches: as a log format yields them, and as they are stored.
 
 A format yields `time` (microseconds), `coarse` and `query`, and where it has them `user`, `count`, `results`,
-`clicks` (a list of document ids), `click_count` and `segment.NAME` columns. Storing adds `key`, `spelling` and
+`clicks` (a list of document ids), `click_count` and `segment.NAME` columns. Storing adds `key` and
 `flags`, and replaces `user` with its keyed hash.
 """
 
@@ -63,7 +63,6 @@ class Encoder:
         stored = {
             "time": searches["time"],
             "key": to_arrow(keyed.fingerprints),
-            "spelling": to_arrow(hash_strings(queries).astype(np.uint32)),
             "user": to_arrow(self._user_hashes(searches)),
             "flags": to_arrow(flags),
             "query": queries,

@@ -17,7 +17,7 @@ class Lives:
     """The searches of some keys or topics, each one's together and in time order."""
 
     searches: pl.DataFrame
-    """`time`, `user`, `count`, `query` and `spelling`."""
+    """`time`, `user`, `count` and `query`."""
     starts: Array
     """Life `i` is the rows from `starts[i]` up to `starts[i + 1]`."""
 
@@ -68,21 +68,20 @@ class Lives:
     def usual_queries(self) -> pl.Series:
         """The spelling that each life was most often searched by; among equals, the last in code point order."""
         chosen = self.starts[:-1].copy()
-        spellings = self.column("spelling")
-        varied = self.total(spellings != spellings[chosen][self.owners]) > 0
+        queries, later = self.searches["query"], np.flatnonzero(self.owners[1:] == self.owners[:-1]) + 1
+        varied = np.zeros(len(self), bool)
+        varied[self.owners[later[(queries.gather(later) != queries.gather(later - 1)).to_numpy()]]] = True
         rows = np.flatnonzero(varied[self.owners])
         if len(rows):
             mixed = self.searches[rows].with_columns(owner=self.owners[rows], row=rows)
             winners = most_typed(mixed, "owner", pl.col("row").first())
             chosen[winners["owner"]] = winners["row"]
-        return self.searches["query"].gather(chosen)
+        return queries.gather(chosen)
 
 
 def most_typed(searches: pl.DataFrame, group: str, *extra: pl.Expr) -> pl.DataFrame:
     """Each group's most searched `query`. The last in code point order wins a tie, so lower case does."""
-    spellings = searches.group_by(group, "spelling").agg(
-        pl.col("count").sum(), pl.col("query").first(), *extra
-    )
+    spellings = searches.group_by(group, "query").agg(pl.col("count").sum(), *extra)
     best = spellings.filter(pl.col("count") == pl.col("count").max().over(group))
     return best.filter(pl.col("query") == pl.col("query").max().over(group))
 
@@ -105,8 +104,9 @@ def series(lives: Lives, step: int, span: int | None = None) -> pl.DataFrame:
     last_steps = np.full(len(first), -1)
     counts = read_only(lives.column("count"))
     size = _series(lives.owners, lives.ages, counts, visitors, last_steps, step, span or 2**62, found)
-    owner, steps, searches, new_users, repeat_users = found[:, :size]
-    columns = {"life": owner, "start": lives.first_seen[owner] + steps * step, "step": steps}
+    owner, steps = found[:2, :size]
+    searches, new_users, repeat_users = found[2:, :size].copy()
+    columns = {"life": owner, "start": lives.first_seen[owner] + steps * step}
     return pl.DataFrame(
         columns | {"searches": searches, "new_users": new_users, "repeat_users": repeat_users}
     )

@@ -147,7 +147,7 @@ def _starts_with(store: Store, manifest: Manifest, longer: StoredSource, shorter
         return False
 
     def tally(parts: list[Part]) -> pl.DataFrame:
-        rows = read_days(store, parts, first, last, ["count"]).drop("query")
+        rows = read_days(store, parts, first, last, ["count"])
         return rows.with_columns(count=pl.coalesce(pl.col("^count$"), 1)).group_by(pl.all()).len()
 
     short, long = tally(shorter.body.parts), tally(longer.body.parts)

@@ -4,8 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
-from upwell.arrays import stable_order
+from upwell.arrays import stable_order, to_numpy
 from upwell.errors import UpwellError
 from upwell.logs.noise import Cleaned
 from upwell.logs.searches import UNKNOWN_USER
@@ -18,7 +19,7 @@ from upwell.parallel import in_order
 from upwell.pipeline.view import View
 from upwell.text.keys import fingerprints, key_texts
 
-_COLUMNS = ("time", "key", "user", "count", "spelling", "query")
+_COLUMNS = ("time", "key", "user", "count", "query")
 _MOST_BATCHES = 64
 _MOST_EXPECTED_KEYS = 50_000_000
 
@@ -82,7 +83,7 @@ class _NovelSearches:
     def __init__(self, view: View) -> None:
         view.require_warmed_up()
         self.has_users = False
-        self._found: list[pl.DataFrame] = []
+        self._found: list[pa.Table] = []
         expected = min(sum(day.rows for day in view.days) // 2, _MOST_EXPECTED_KEYS)
         sights, edges = FirstSights(view.novel_from, view.in_history, expected), [0]
         for searches, _ in view.each_span(lambda cleaned: cleaned, "Finding novel queries"):
@@ -90,18 +91,22 @@ class _NovelSearches:
             sighted = sights.observe(searches["key"].to_numpy(), searches["time"].to_numpy())
             rows = np.flatnonzero(sighted.novel)
             rows = rows[stable_order(sighted.numbers[rows])]
-            self._found.append(searches.select(_COLUMNS)[rows].with_columns(life=sighted.numbers[rows]))
+            found = searches.select(_COLUMNS)[rows].with_columns(life=sighted.numbers[rows].astype(np.uint32))
+            # Arrow packs these rows' text, where Polars would hold on to that of the whole span.
+            self._found.append(found.to_arrow())
             edges.append(len(sights))
         # A batch takes a slice from every span, so their number is kept down.
         edges = [*edges[: -1 : 1 + len(edges) // _MOST_BATCHES], edges[-1]]
-        self.batches = list(pairwise(edges))
+        earliest = min((found["life"][0].as_py() for found in self._found if len(found)), default=0)
+        self.batches = [batch for batch in pairwise(edges) if batch[1] > earliest]
 
     def lives(self, batch: tuple[int, int]) -> Lives:
         """In order of first sight, and then of fingerprint, whatever order the log's rows had."""
-        cuts = (np.searchsorted(found["life"].to_numpy(), batch) for found in self._found)
-        searches = pl.concat(
-            [found[a:b] for found, (a, b) in zip(self._found, cuts, strict=True)], rechunk=True
+        cuts = (
+            np.searchsorted(to_numpy(found["life"], np.uint32), np.uint32(batch)) for found in self._found
         )
+        slices = [found[a:b] for found, (a, b) in zip(self._found, cuts, strict=True)]
+        searches = pl.DataFrame(pa.concat_tables(slices).combine_chunks())
         numbers, first = Numbering().add(searches["key"].to_numpy())
         by_key = np.argsort(searches["key"].to_numpy()[first])
         ranks = np.empty(len(first), np.int64)

@@ -114,7 +114,7 @@ class View:
         return spans
 
     def read(self, span: Span, extra: Collection[str] = ()) -> Cleaned:
-        """A span's searches in time order: `time, key, spelling, user, query, count`, and any `extra` stored."""
+        """A span's searches in time order: `time, key, user, query, count`, and any `extra` stored."""
         segments = {SEGMENT + name for name, _ in self.settings.segments}
         rows = read_days(
             self.store, self.parts, span.first_day, span.last_day, {"count", "clicks", *segments, *extra}

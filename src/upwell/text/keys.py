@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from upwell.arrays import Array, string_buffers, strings_from_buffers
 from upwell.compiled import kernel
+from upwell.numbering import Numbering
 from upwell.text import token_table
 from upwell.text.hashing import U64, avalanche, hash_strings
 from upwell.text.marks import WORDY, is_ordinary, mark_tokens
@@ -79,7 +80,7 @@ class _Vocabulary:
         with self._lock:
             effects, unknown = self._table.look_up(tokens.hashes)
         if len(unknown):
-            first, which = token_table.distinct(tokens.hashes[unknown])
+            which, first = Numbering().add(tokens.hashes[unknown])
             learned = self._learn(pl.Series(tokens.texts(unknown[first])))
             effects[unknown] = learned[which]
             with self._lock:
@@ -94,10 +95,10 @@ class _Vocabulary:
         effects[mask, 0] = self._stem_hashes(folded.filter(ordinary))
         effects[mask, 1] = 256 + WORDY
         if not mask.all():
-            effects[~mask] = self._learn_irregular(folded.filter(~ordinary))
+            effects[~mask] = self._learn_irregular(tokens.filter(~ordinary), folded.filter(~ordinary))
         return effects
 
-    def _learn_irregular(self, folded: pl.Series) -> Array:
+    def _learn_irregular(self, tokens: pl.Series, folded: pl.Series) -> Array:
         words = split_words(folded)
         lengths = words.list.len().to_numpy().astype(np.int64)
         owner = np.repeat(np.arange(len(words)), lengths)
@@ -105,7 +106,7 @@ class _Vocabulary:
         hashes = self._stem_hashes(words.explode().drop_nulls())
         sums = np.zeros(len(words), U64)
         np.add.at(sums, owner, hashes * _BASE ** words_after.astype(U64))
-        return np.column_stack([sums, lengths.astype(U64) * U64(256) + mark_tokens(folded)])
+        return np.column_stack([sums, lengths.astype(U64) * U64(256) + mark_tokens(tokens, folded)])
 
     def _stem_hashes(self, words: pl.Series) -> Array:
         return hash_strings(stem(words, self._language).to_arrow())

@@ -16,6 +16,12 @@ _ENDINGS = (
     "|de|fr|nl|uk|ru|cn|jp|br|ca|au|ch|eu|se|dk|cz"
 )
 _MISTYPED_ENDINGS = "con|cmo|ocm|comm|coom|vom|xom|cpm|cim|ogr"
+_SQL_VERBS = ["or", "and", "union", "waitfor"]
+# Names joined by underscores in a way that people do not type: SummerSale_Shoes, Spring_Sale_2026.
+_CAMPAIGN = (
+    r"^(?:[A-Z][a-z]+){2,}[A-Z]?(?:_[A-Z0-9][A-Za-z0-9]*)+$|^(?:[A-Z][a-z]+_){3,}[A-Z][a-z]+$"
+    r"|^[A-Z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)+_20\d\d$|^20\d\d(?:_[A-Z][A-Za-z0-9]*){2,}$"
+)
 _PATTERNS = {
     ADDRESS: (
         r"^(?:ht+ps?|ftp)(?::/|;/|//|:\\)"
@@ -38,26 +44,30 @@ _PATTERNS = {
         r"|(?:sleep|benchmark)\(\d|(?:extractvalue|updatexml|dbms_pipe\.receive_message)\("
         r"|information_schema\.|@@version|xp_cmdshell|'(?:or|and)'|/\*\*/"
     ),
-    SQL_VERB: r"^(?:or|and|union|waitfor)$",
+    SQL_VERB: f"^(?:{'|'.join(_SQL_VERBS)})$",
     SQL_REST: r"^\(?['\"]?\w+['\"]?=['\"]?\d|['\"]=['\"]|^null,|.--$|^'\d+:\d+:\d+'|^\d+(?:,\d+){3,}",
 }
 _JOINERS = ["or", "and", "sku", "skus"]
 
 
-def mark_tokens(tokens: pl.Series) -> Array:
-    """The marks of each folded token, as bits."""
-    token = pl.col("token")
-    marks = pl.sum_horizontal(
-        token.str.contains(pattern).cast(pl.UInt8) * bit for bit, pattern in _PATTERNS.items()
-    )
-    wordy = (marks & (ADDRESS | TAG | CODE) == 0) & token.str.contains(r"[\pL\pN]") & ~token.is_in(_JOINERS)
-    frame = tokens.to_frame("token").lazy().select(marks + wordy.cast(pl.UInt8) * WORDY)
-    return frame.collect().to_series().to_numpy().astype(np.uint8)
+def mark_tokens(typed: pl.Series, folded: pl.Series) -> Array:
+    """The marks of each token, as bits."""
+    marks = np.zeros(len(folded), np.uint8)
+    # Every pattern needs a digit, a sign or a special word, which most tokens in any script lack.
+    suspects = (folded.str.contains(r"[0-9[:punct:]]|^www|^[a-f]{24}") | folded.is_in(_SQL_VERBS)).arg_true()
+    if len(suspects):
+        token, found = pl.col("folded"), pl.col("typed").str.contains(_CAMPAIGN).cast(pl.UInt8) * TAG
+        for bit, pattern in _PATTERNS.items():
+            found |= token.str.contains(pattern).cast(pl.UInt8) * bit
+        marks[suspects] = pl.DataFrame({"typed": typed, "folded": folded})[suspects].select(found).to_series()
+    words = (folded.str.contains(r"[\pL\pN]") & ~folded.is_in(_JOINERS)).to_numpy()
+    marks[words & (marks & (ADDRESS | TAG | CODE) == 0)] |= WORDY
+    return marks
 
 
 def is_ordinary(tokens: pl.Series) -> pl.Series:
     """Tokens that are one word as they stand and can only be marked WORDY. Nearly all are."""
-    special = tokens.is_in([*_JOINERS, "union", "waitfor"]) | tokens.str.starts_with("www")
+    special = tokens.is_in([*_JOINERS, *_SQL_VERBS]) | tokens.str.starts_with("www")
     return tokens.str.contains("^[a-z]{1,23}$") & ~special
 
 

@@ -6,12 +6,13 @@ import numpy as np
 import pyarrow as pa
 
 from upwell.arrays import Array, read_only, strings_from_buffers
-from upwell.compiled import kernel
-from upwell.numbering import Numbering
-from upwell.text.hashing import U64, xxh64
+from upwell.compiled import kernel, load_word, prefetch, trailing_zeros
+from upwell.text.hashing import U64, avalanche, load_up_to_seven
 
 # A log of identifiers never stops bringing new tokens, so past this size the table starts afresh.
-_MOST_TOKENS = 3_000_000
+_MOST_SLOTS = 1 << 22
+_AHEAD = 16
+_EACH_BYTE = U64(0x0101010101010101)
 
 
 class Tokens(NamedTuple):
@@ -29,62 +30,73 @@ class Tokens(NamedTuple):
 
 
 def split(data: Array, offsets: Array) -> Tokens:
-    """Part strings at ASCII spaces and control characters, lowering ASCII capitals."""
+    """Part strings at ASCII spaces and control characters."""
     text = data[offsets[0] : offsets[-1]]
     rows = len(offsets) - 1
-    most = (len(text) + rows) // 2 + 2
-    lowered = np.empty(len(text), np.uint8)
-    edges, hashes, row_ends = np.empty(2 * most, np.int64), np.empty(most, U64), np.empty(rows, np.int64)
-    count = _split(text, offsets - offsets[0], lowered, read_only(lowered), edges, hashes, row_ends)
-    return Tokens(lowered, edges[0 : 2 * count : 2], edges[1 : 2 * count : 2], hashes[:count], row_ends)
-
-
-def distinct(hashes: Array) -> tuple[Array, Array]:
-    """Where each distinct hash first stands, and which of those each hash is."""
-    numbers, first = Numbering().add(hashes)
-    return first, numbers
+    most = np.count_nonzero(text <= 32) + rows + 1
+    starts, ends, hashes = np.empty(most, np.int64), np.empty(most, np.int64), np.empty(most, U64)
+    row_ends = np.empty(rows, np.int64)
+    count = _split(text, offsets - offsets[0], starts, ends, hashes, row_ends)
+    return Tokens(text, starts[:count], ends[:count], hashes[:count], row_ends)
 
 
 class TokenTable:
-    def __init__(self) -> None:
-        self._clear()
+    """Open addressing. A slot is a token's hash, which is never zero, and its two values."""
 
-    def _clear(self) -> None:
-        self._numbering = Numbering()
-        self._values = np.zeros((1 << 12, 2), U64)
+    def __init__(self) -> None:
+        self._slots, self._count = np.zeros((1 << 12, 3), U64), 0
 
     def look_up(self, hashes: Array) -> tuple[Array, Array]:
         """The values of each token, and the positions of tokens that have none."""
-        numbers = self._numbering.find(hashes)
-        return self._values.take(numbers, axis=0, mode="clip"), np.flatnonzero(numbers < 0)
+        values, unknown = np.empty((len(hashes), 2), U64), np.empty(len(hashes), np.int64)
+        return values, unknown[: _probe(self._slots, read_only(hashes), values, unknown, False)]
 
     def insert(self, hashes: Array, values: Array) -> None:
-        if len(self._numbering) > _MOST_TOKENS:
-            self._clear()
-        numbers, _ = self._numbering.add(hashes)
-        if len(self._numbering) > len(self._values):
-            self._values = np.resize(self._values, (2 * len(self._numbering), 2))
-        self._values[numbers] = values
+        if 2 * (self._count + len(hashes)) > len(self._slots):
+            kept = self._slots[self._slots[:, 0] != 0] if len(self._slots) < _MOST_SLOTS else self._slots[:0]
+            hashes, values = np.concatenate([kept[:, 0], hashes]), np.concatenate([kept[:, 1:], values])
+            self._slots, self._count = np.zeros((2 << len(hashes).bit_length(), 3), U64), 0
+        self._count += _probe(self._slots, read_only(hashes), values, np.empty(len(hashes), np.int64), True)
 
 
 @kernel
-def _split(
-    text: Array, offsets: Array, lowered: Array, readable: Array, edges: Array, hashes: Array, row_ends: Array
-) -> int:
-    for at in range(len(text)):
-        lowered[at] = text[at] + (32 if 65 <= text[at] <= 90 else 0)
-    # Every position is written and only edges are kept, which spares the processor a guess at each byte.
-    count = U64(0)
+def _probe(slots: Array, hashes: Array, values: Array, unknown: Array, inserting: bool) -> int:
+    mask, count = U64(len(slots) - 1), 0
+    for token in range(len(hashes)):
+        if token + _AHEAD < len(hashes):
+            prefetch(slots, np.int64(hashes[token + _AHEAD] & mask) * 3)
+        slot = hashes[token] & mask
+        while slots[slot, 0] != hashes[token] and slots[slot, 0]:
+            slot = (slot + U64(1)) & mask
+        if not slots[slot, 0]:
+            unknown[count] = token
+            count += 1
+        if inserting:
+            slots[slot, 0], slots[slot, 1], slots[slot, 2] = hashes[token], values[token, 0], values[token, 1]
+        else:
+            values[token, 0], values[token, 1] = slots[slot, 1], slots[slot, 2]
+    return count
+
+
+@kernel
+def _split(text: Array, offsets: Array, starts: Array, ends: Array, hashes: Array, row_ends: Array) -> int:
+    """Looks at eight bytes at a time. These hashes are never stored, so they can be of the cheapest kind."""
+    count = 0
     for row in range(len(row_ends)):
-        inside = False
-        for position in range(U64(offsets[row]), U64(offsets[row + 1])):
-            edges[count] = position
-            count += U64((text[position] > 32) != inside)
-            inside = text[position] > 32
-        edges[count] = offsets[row + 1]
-        count += U64(inside)
-        row_ends[row] = count >> U64(1)
-    tokens = np.int64(count >> U64(1))
-    for token in range(tokens):
-        hashes[token] = xxh64(readable, edges[2 * token], edges[2 * token + 1])
-    return tokens  # type: ignore[return-value]
+        at, end = offsets[row], offsets[row + 1]
+        while at < end:
+            start, state, taken = at, U64(0), 8
+            while taken == 8:
+                left = len(text) - at
+                word = load_word(text, at) if left >= 8 else load_up_to_seven(text, at, left)
+                # The high bit of the first byte that is below 33 is the lowest bit set here.
+                spaces = (word - _EACH_BYTE * U64(33)) & ~word & (_EACH_BYTE * U64(128))
+                taken = min(trailing_zeros(spaces) >> 3, end - at)
+                mask = ((U64(1) << U64(4 * taken)) << U64(4 * taken)) - U64(1)
+                state = avalanche(state ^ (word & mask))
+                at += taken
+            starts[count], ends[count], hashes[count] = start, at, state | U64(state == 0)
+            count += at > start
+            at += 1
+        row_ends[row] = count
+    return count

@@ -15,7 +15,7 @@ from upwell.clock import DAY
 from upwell.workspace.manifest import Part, PartDay
 from upwell.workspace.store import SEARCHES, Store
 
-BASIC_COLUMNS = ("time", "key", "spelling", "user", "flags", "query")
+BASIC_COLUMNS = ("time", "key", "user", "flags", "query")
 
 _LEAST_GROUP_ROWS = 4096
 
@@ -31,10 +31,12 @@ def write_part(store: Store, searches: pa.Table, stray: bool = False) -> Part:
         PartDay(int(times[a] // DAY), b - a, int(times[a]), int(times[b - 1])) for a, b in pairwise(starts)
     ]
     file = store.new_file(SEARCHES, ".parquet")
+    schema = pa.schema(field.with_nullable(field.name not in BASIC_COLUMNS) for field in searches.schema)
+    searches = pa.Table.from_arrays(searches.columns, schema=schema)
     # Hashes neither compress nor repeat, and dictionaries or statistics on them cost more than they save.
     with pq.ParquetWriter(
         store.root / file,
-        searches.schema,
+        schema,
         use_dictionary=[name for name in searches.column_names if name not in BASIC_COLUMNS],
         column_encoding={"time": "DELTA_BINARY_PACKED", "flags": "DELTA_BINARY_PACKED"},
         compression="none",
@@ -85,7 +87,7 @@ def _read_part(
         ]
         groups = [index for index, (a, b) in enumerate(pairwise(edges)) if a < end and b > start]
         with pq.ParquetFile(
-            path, metadata=metadata, page_checksum_verification=True, pre_buffer=False
+            path, metadata=metadata, page_checksum_verification=True, pre_buffer=False, memory_map=True
         ) as file:
             columns = [*BASIC_COLUMNS, *(name for name in extra if name in file.schema_arrow.names)]
             table = file.read_row_groups(groups, columns, use_threads=False)
