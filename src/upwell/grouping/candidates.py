@@ -23,7 +23,7 @@ def by_words(corpus: Corpus, rows: Array) -> Pairs:
     depth = int(np.clip(_POSTINGS_A_DAY // probes, *_DEPTHS))
     most = int(np.clip(_PAIRS_A_DAY // probes, *_NEIGHBOURS))
     index = invert(vectors, np.arange(vectors.rows), corpus.terms, depth)
-    return neighbours(vectors, rows, index, vectors.rows, most=most, floor=_LEAST_OVERLAP)
+    return neighbours(vectors, rows, rows, index, most, _LEAST_OVERLAP)
 
 
 def by_signature(corpus: Corpus) -> list[Pairs]:

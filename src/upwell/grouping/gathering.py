@@ -1,18 +1,18 @@
 """The default method for a bare list: groups merge with the nearest centre, and members move to a nearer one.
 
 Without counts no query can anchor a topic. What holds a group together instead is that its members share several
-words, so the strongest shared word counts for only half.
+words: the strongest shared word counts for only half, and alone it counts only if it is most of both sides.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from upwell.arrays import Array
 from upwell.feedback import progress
 from upwell.grouping import candidates
-from upwell.grouping.centroids import Centres, Overlaps, centres, merges, overlaps, renumbered
+from upwell.grouping.centroids import Overlaps, centres, merges, overlaps, renumbered
 from upwell.grouping.corpus import Corpus, rarity
 from upwell.grouping.forest import ModelNumbers, roots
 from upwell.grouping.meaning import Meanings, centred
@@ -20,28 +20,33 @@ from upwell.grouping.rules import respellings
 from upwell.grouping.sparse import Ragged, best_of_each, descending, entries, invert, neighbours
 from upwell.numbering import Numbering
 
-_STRONGEST_WORD = 0.5
-_SURE, _ENOUGH, _ENOUGH_TO_MOVE = 0.33, 0.235, 0.235
-_FAINT, _TELLING = 0.03, 0.15
+_ROUNDS = ("pair", "merge", "move", "reweigh", "merge", "merge", "move", "merge")
+_ENOUGH, _PAIRING_MARGIN = 0.21, 0.1
+_STRONGEST_WORD, _LONE_WORD, _SECOND_WORD = 0.5, 0.55, 0.01
+# A short list cannot show which words are common, so sharing some proves less.
+_SHORT_LIST, _SHORT_LIST_MARGIN = 200, 0.12
+_FAINT, _TELLING = 0.03, 0.1
 _POSTINGS_A_ROUND, _DEPTHS = 10_000_000, (16, 100)
 _CANDIDATES, _LEAST_COSINE = 3, 0.2
 # With embeddings: the weights of words and of meaning, and the cosine that unrelated queries reach by chance.
-_WORDS, _MEANING, _CHANCE_COSINE = 0.4, 0.4, 0.2
+_WORDS, _MEANING, _CHANCE_COSINE = 0.33, 0.45, 0.2
+# Averaging makes embeddings more alike, so two centres must agree more than a member and a centre.
+_CENTRES_MARGIN, _MEMBER_EASE = 0.03, 0.045
 
 
 def gather(corpus: Corpus, counts: Array, embeddings: Array | None = None) -> Array:
     """A group number for each query. Rows come most repeated first, and `embeddings` are of the first rows."""
     unit = renumbered(_respelt(corpus))
     vectors = centres(corpus.vectors, unit, corpus.terms).vectors
-    meanings = (
-        None
-        if embeddings is None
-        else Meanings(np.arange(len(embeddings)), centred(embeddings), len(unit)).grouped(unit)
-    )
-    state = _Gathering(vectors, corpus.terms, meanings, np.arange(vectors.rows))
+    meanings = None
+    if embeddings is not None:
+        meanings = Meanings(np.arange(len(embeddings)), centred(embeddings), len(unit)).grouped(unit)
+    members = _Points(vectors, np.ones(vectors.rows, np.float32), meanings)
+    enough = _ENOUGH + _SHORT_LIST_MARGIN * _SHORT_LIST / (_SHORT_LIST + vectors.rows)
+    state = _Gathering(members, corpus.terms, enough, np.arange(vectors.rows))
     with progress("Grouping", len(_ROUNDS)) as advance:
-        for step in _ROUNDS:
-            state = step(state)
+        for name in _ROUNDS:
+            state = _STEPS[name](state)
             advance(1)
     groups = state.groups[unit]
     dissent = ModelNumbers(corpus, counts).dissent(groups)
@@ -61,105 +66,106 @@ def _respelt(corpus: Corpus) -> Array:
     return roots(via)
 
 
+class _Points(NamedTuple):
+    """Queries, or the centres of groups."""
+
+    vectors: Ragged
+    unity: Array
+    """The mean cosine of the members with the centre."""
+    meanings: Meanings | None
+
+
 @dataclass(frozen=True)
 class _Gathering:
-    vectors: Ragged
+    members: _Points
     columns: int
-    meanings: Meanings | None
+    enough: float
     groups: Array
 
-    def merge(self, least: float) -> "_Gathering":
-        middle, sizes = centres(self.vectors, self.groups, self.columns, _FAINT), np.bincount(self.groups)
-        shared = self.meanings and self.meanings.grouped(self.groups)
-        left, right = self._nearby(middle.vectors, middle, sizes, shared, shared, itself=False)
-        scores = _score(overlaps(middle.vectors, left, middle.vectors, right, self.columns))
-        if shared:
-            scores = _blend(scores, shared.cosines(left, shared, right))
-        into = merges(left, right, scores, least, len(sizes))
+    def pair(self) -> "_Gathering":
+        """Merge only the surest, so that the first centres are sound."""
+        return self.merge(_PAIRING_MARGIN)
+
+    def merge(self, margin: float = 0.0) -> "_Gathering":
+        middle, sizes = self._centres()
+        left, right, scores = self._offers(middle, np.arange(len(sizes)), middle, sizes)
+        enough = self.enough + margin + (_CENTRES_MARGIN if middle.meanings else 0)
+        into = merges(left, right, scores, enough, len(sizes))
         return replace(self, groups=renumbered(into)[self.groups])
 
     def move(self) -> "_Gathering":
-        """Let each member go to the group that it is most like, not counting itself."""
-        groups, rows = self.groups, np.arange(len(self.groups))
-        middle, sizes = centres(self.vectors, groups, self.columns, _FAINT), np.bincount(groups)
-        shared = self.meanings and self.meanings.grouped(groups)
-        left, right = self._nearby(
-            self.vectors, middle, sizes * (sizes > 1), self.meanings, shared, itself=True
-        )
-        elsewhere = right != groups[left]
-        left, right = left[elsewhere], right[elsewhere]
-        scores = _score(overlaps(self.vectors, left, middle.vectors, right, self.columns))
-        length = middle.lengths[groups]
-        own = overlaps(self.vectors, rows, middle.vectors, groups, self.columns, 1 / length)
-        staying = _score(own) * length / np.sqrt(np.maximum(length * (length - 2 * own.total) - 1, 1))
-        if self.meanings and shared:
-            scores = _blend(scores, self.meanings.cosines(left, shared, right))
-            staying = _blend(staying, self.meanings.cosines_with_the_rest(groups))
-        better = np.flatnonzero(scores > np.maximum(staying, _ENOUGH_TO_MOVE)[left])
-        best, moved = better[best_of_each(left[better], scores[better])], groups.copy()
+        """Let each member go to the group that it is most like."""
+        middle, sizes = self._centres()
+        left, right, scores = self._offers(self.members, self.groups, middle, sizes * (sizes > 1))
+        enough = self.enough - (_MEMBER_EASE if middle.meanings else 0)
+        better = np.flatnonzero(scores > np.maximum(self._belonging(middle, sizes), enough)[left])
+        best, moved = better[best_of_each(left[better], scores[better])], self.groups.copy()
         moved[left[best]] = right[best]
         return replace(self, groups=renumbered(moved))
 
     def reweigh(self) -> "_Gathering":
         """Weigh words by the groups that use them: the name of a large group is no common word."""
-        starts, items = self.vectors
+        starts, items = self.members.vectors
         columns = items["column"].copy()
-        counts = centres(Ragged(starts, entries(columns, 1)), self.groups, self.columns)
-        in_group = counts.vectors.items["value"] * np.repeat(counts.lengths, counts.vectors.sizes())
-        members = np.bincount(columns, minlength=self.columns)
-        spread = members**2 / np.maximum(
-            np.bincount(counts.vectors.items["column"], in_group**2, self.columns), 1
-        )
-        change = rarity(spread, counts.vectors.rows) / rarity(members, len(self.groups))
-        weighed = Ragged(starts, entries(columns, items["value"] * change.astype(np.float32)[columns]))
-        return replace(self, vectors=centres(weighed, np.arange(weighed.rows), self.columns).vectors)
+        counts, lengths = centres(Ragged(starts, entries(columns, 1)), self.groups, self.columns)
+        in_group = counts.items["value"] * np.repeat(lengths, counts.sizes())
+        uses = np.bincount(columns, minlength=self.columns)
+        # Simpson's effective number of groups.
+        spread = uses**2 / np.maximum(np.bincount(counts.items["column"], in_group**2, self.columns), 1)
+        change = (rarity(spread, counts.rows) / rarity(uses, len(self.groups))).astype(np.float32)
+        weighed = Ragged(starts, entries(columns, items["value"] * change[columns]))
+        vectors = centres(weighed, np.arange(weighed.rows), self.columns).vectors
+        return replace(self, members=self.members._replace(vectors=vectors))
 
-    def _nearby(
-        self,
-        probes: Ragged,
-        middle: Centres,
-        sizes: Array,
-        probe_meanings: Meanings | None,
-        shared: Meanings | None,
-        itself: bool,
-    ) -> candidates.Pairs:
-        """Pairs of each probe with a few groups that may suit it. Groups of size zero are passed over."""
+    def _centres(self) -> tuple[_Points, Array]:
+        vectors, lengths = centres(self.members.vectors, self.groups, self.columns, _FAINT)
+        sizes, meanings = np.bincount(self.groups).astype(np.float32), self.members.meanings
+        return _Points(vectors, lengths / sizes, meanings and meanings.grouped(self.groups)), sizes
+
+    def _offers(
+        self, asking: _Points, own: Array, middle: _Points, sizes: Array
+    ) -> tuple[Array, Array, Array]:
+        """For each point, a few groups other than its `own`, scored. Groups of size zero are passed over."""
         depth = int(np.clip(_POSTINGS_A_ROUND // len(self.groups), *_DEPTHS))
         order = descending(sizes)[: np.count_nonzero(sizes)]
         index = invert(middle.vectors, order, self.columns, depth, _TELLING)
-        left, right = neighbours(
-            probes,
-            np.arange(probes.rows),
-            index,
-            len(sizes),
-            most=_CANDIDATES,
-            floor=_LEAST_COSINE,
-            itself=itself,
+        left, right = neighbours(asking.vectors, np.arange(len(own)), own, index, _CANDIDATES, _LEAST_COSINE)
+        if asking.meanings and middle.meanings:
+            one, other = asking.meanings.closest(middle.meanings, _CANDIDATES + 1, _CHANCE_COSINE)
+            usable = (sizes[other] > 0) & (other != own[one])
+            left, right = np.concatenate([left, one[usable]]), np.concatenate([right, other[usable]])
+        found = overlaps(asking.vectors, left, middle.vectors, right, self.columns)
+        cosines = None
+        if asking.meanings and middle.meanings:
+            cosines = asking.meanings.cosines(left, middle.meanings, right)
+        return left, right, _score(found, asking.unity[left] * middle.unity[right], cosines)
+
+    def _belonging(self, middle: _Points, sizes: Array) -> Array:
+        """The score of each member with the rest of its group."""
+        vectors, _, meanings = self.members
+        length = (middle.unity * sizes)[self.groups]
+        own = overlaps(
+            vectors, np.arange(vectors.rows), middle.vectors, self.groups, self.columns, 1 / length
         )
-        if probe_meanings is None or shared is None:
-            return left, right
-        close_left, close_right = probe_meanings.closest(shared, _CANDIDATES + 1, _CHANCE_COSINE)
-        usable = (sizes[close_right] > 0) & (itself | (close_left != close_right))
-        return np.concatenate([left, close_left[usable]]), np.concatenate([right, close_right[usable]])
+        rest = np.sqrt(np.maximum(length * (length - 2 * own.total) - 1, 1))
+        found = Overlaps(own.total * length / rest, own.largest * length / rest)
+        cosines = meanings.cosines_with_the_rest(self.groups) if meanings else None
+        return _score(found, rest / np.maximum(sizes[self.groups] - 1, 1), cosines)
 
 
-def _score(found: Overlaps) -> Array:
-    return np.asarray(found.total - (1 - _STRONGEST_WORD) * found.largest)
+def _score(found: Overlaps, unity: Array, cosines: Array | None) -> Array:
+    """How well pairs suit each other. Where a cosine is NaN, one side has no embedding."""
+    others = found.total - found.largest
+    words = others + _STRONGEST_WORD * found.largest
+    alone = np.where((others > _SECOND_WORD) | (found.largest * unity > _LONE_WORD), words, 0)
+    if cosines is None:
+        return alone
+    return np.where(np.isnan(cosines), alone, _WORDS * words + _MEANING * (cosines - _CHANCE_COSINE))
 
 
-def _blend(scores: Array, cosines: Array) -> Array:
-    """Where a cosine is NaN, one side has no embedding and the words decide alone."""
-    return np.where(np.isnan(cosines), scores, _WORDS * scores + _MEANING * (cosines - _CHANCE_COSINE))
-
-
-def _merge_sure(state: _Gathering) -> _Gathering:
-    return state.merge(_SURE)
-
-
-def _merge(state: _Gathering) -> _Gathering:
-    return state.merge(_ENOUGH)
-
-
-_ROUNDS: tuple[Callable[[_Gathering], _Gathering], ...] = (
-    _merge_sure, _merge, _Gathering.reweigh, _merge, _Gathering.move, _merge, _merge, _Gathering.move,
-)  # fmt: skip
+_STEPS = {
+    "pair": _Gathering.pair,
+    "merge": _Gathering.merge,
+    "move": _Gathering.move,
+    "reweigh": _Gathering.reweigh,
+}

@@ -45,7 +45,7 @@ def agglomerate(words: Ragged, vocabulary: Vocabulary, via: Array, active: Array
         labels = _labels(centres(weighed, cluster, columns).vectors, sizes)
         index = invert(labels, descending(sizes), columns, _DEPTH)
         asking = np.flatnonzero(np.bincount(cluster[active]))
-        left, right = neighbours(labels, asking, index, labels.rows, most=_CANDIDATES, floor=0)
+        left, right = neighbours(labels, asking, asking, index, _CANDIDATES, 0.0)
         sets = Ragged(labels.starts, entries(labels.items["column"], 1))
         shared = overlaps(sets, left, sets, right, columns).total
         jaccard = shared / (sets.sizes()[left] + sets.sizes()[right] - shared)

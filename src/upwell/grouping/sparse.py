@@ -101,10 +101,11 @@ def entries(columns: Array, values: Array | float) -> Array:
 
 
 class Index(NamedTuple):
-    """The rows that use column `i` are `postings[lists[i, 0]:lists[i, 1]]`."""
+    """Of its `rows`, those that use column `i` are `postings[lists[i, 0]:lists[i, 1]]`."""
 
     lists: Array
     postings: Array
+    rows: int
 
 
 def invert(vectors: Ragged, order: Array, columns: int, depth: int, least: float = 0.0) -> Index:
@@ -112,31 +113,23 @@ def invert(vectors: Ragged, order: Array, columns: int, depth: int, least: float
 
     Cutting the lists short is what keeps a word that stands in every query from costing quadratic time.
     """
-    starts = starts_of(np.minimum(np.bincount(vectors.items["column"], minlength=columns), depth))
-    postings = np.empty(starts[-1], ENTRY)
-    lists = np.repeat(starts[:-1, None], 2, axis=1)
-    _invert(*vectors, order, least, starts, lists, postings)
-    return Index(lists, postings)
+    room = starts_of(np.minimum(np.bincount(vectors.items["column"], minlength=columns), depth))
+    index = Index(np.repeat(room[:-1, None], 2, axis=1), np.empty(room[-1], ENTRY), vectors.rows)
+    _invert(*vectors, order, least, room, index.lists, index.postings)
+    return index
 
 
 def neighbours(
-    vectors: Ragged,
-    rows: Array,
-    index: Index,
-    indexed: int,
-    *,
-    most: int,
-    floor: float,
-    itself: bool = False,
+    vectors: Ragged, rows: Array, own: Array, index: Index, most: int, floor: float
 ) -> tuple[Array, Array]:
-    """Pairs of each of `rows` with the `most` indexed rows whose dot product is highest and above `floor`."""
+    """Pairs of each of `rows` with the `most` indexed rows, but for its `own`, of highest dot product."""
 
     def search(part: slice) -> tuple[Array, Array]:
         probes = rows[part]
         found = np.full((len(probes), most), -1, np.int32)
-        sums, met = np.zeros(indexed, np.float32), np.empty(indexed + 1, np.int32)
+        sums, met = np.zeros(index.rows, np.float32), np.empty(index.rows + 1, np.int32)
         best = np.empty(most, np.float32)
-        _neighbours(*vectors, probes, *index, floor, itself, sums, met, best, found)
+        _neighbours(*vectors, probes, own[part], index.lists, index.postings, floor, sums, met, best, found)
         at = np.flatnonzero(found.ravel() >= 0)
         return probes[at // most], found.ravel()[at].astype(np.int64)
 
@@ -160,7 +153,7 @@ def _invert(
 
 @kernel
 def _neighbours(
-    starts: Array, items: Array, probes: Array, lists: Array, postings: Array, floor: float, itself: bool,
+    starts: Array, items: Array, probes: Array, own: Array, lists: Array, postings: Array, floor: float,
     sums: Array, met: Array, best: Array, found: Array,
 ) -> None:  # fmt: skip
     most = len(best)
@@ -178,7 +171,7 @@ def _neighbours(
         for visit in range(count):
             other = np.uint32(met[visit])
             score, sums[other] = sums[other], 0
-            if score > best[most - 1] and (itself or other != row):
+            if score > best[most - 1] and other != own[probe]:
                 place = most - 1
                 while place > 0 and score > best[place - 1]:
                     best[place], found[probe, place] = best[place - 1], found[probe, place - 1]
