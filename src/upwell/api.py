@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
 from upwell.clock import DAY, Duration, parse_duration
 from upwell.errors import UpwellError
+from upwell.feedback import counted, note
 from upwell.logs.options import LogKeywords, LogOptions
 from upwell.settings import Settings, Viewing
+from upwell.topics.request import Request
+from upwell.workspace.answers import remembered
 from upwell.workspace.manifest import Manifest
 from upwell.workspace.store import SETTINGS, MissingFileError, Store
 
 if TYPE_CHECKING:
     from upwell.files.sources import Source
+    from upwell.pipeline.topics import Analysis
     from upwell.pipeline.view import View
 
 _TIME_COLUMNS = ("first_seen", "last_seen", "start", "first_time", "last_time", "novel_from", "ingested_at")
@@ -103,6 +108,8 @@ class Workspace:
         all: bool = False,
         step: Duration = "1m",
         span: Duration | None = None,
+        method: str | None = None,
+        semantic: str | bool | None = None,
         **viewing: Unpack[Viewing],
     ) -> pl.DataFrame:
         """The non-empty steps of a query, a topic or all novel queries, counted from first sight.
@@ -117,10 +124,13 @@ class Workspace:
         if query is not None:
             return self._view(lambda view: novelty.query_series(view, query, size, limit), viewing)
         if topic is not None:
-            from upwell.pipeline.topics import member_keys
+            from upwell.pipeline.inspection import topic_series
 
-            return self._view(
-                lambda view: novelty.keys_series(view, member_keys(view, topic), size, limit), viewing
+            return self._analyse(
+                lambda analysis: topic_series(analysis, topic, size, limit),
+                viewing,
+                method=method,
+                semantic=semantic,
             )
         return self._view(lambda view: novelty.all_series(view, size, limit or 28 * DAY), viewing)
 
@@ -130,6 +140,74 @@ class Workspace:
 
         length = parse_duration(first_window)
         return self._view(lambda view: repeats(view, length), viewing)
+
+    def topics(
+        self,
+        *,
+        kind: str | Iterable[str] | None = None,
+        horizon: Duration | Iterable[Duration] | None = None,
+        model: str | None = None,
+        method: str | None = None,
+        semantic: str | bool | None = None,
+        show_rare: bool = False,
+        **viewing: Unpack[Viewing],
+    ) -> pl.DataFrame:
+        """New and surging topics with forecasts, most important first. `kind` also reaches falling and variant."""
+        settings = Settings.resolve(self._store.root / SETTINGS, **viewing)
+        request = Request.of(
+            settings.topics,
+            kind=kind,
+            horizon=horizon,
+            model=model,
+            method=method,
+            semantic=semantic,
+            show_rare=show_rare,
+        )
+
+        def answer(manifest: Manifest) -> pl.DataFrame:
+            from upwell.pipeline.topics import Analysis
+            from upwell.pipeline.view import View
+
+            return Analysis(View(self._store, manifest, settings), request).topics()
+
+        question = settings, request
+        table = self._retrying(
+            lambda manifest: remembered(self._store, manifest, question, lambda: answer(manifest))
+        )
+        if hidden := int(table["hidden_queries"].sum()):
+            note(
+                f"Not shown: {counted(hidden, 'query', 'queries')} that too few people typed. --show-rare shows them."
+            )
+        return _with_times(table, settings.timezone)
+
+    def topic(
+        self,
+        topic: str,
+        *,
+        method: str | None = None,
+        semantic: str | bool | None = None,
+        show_rare: bool = False,
+        **viewing: Unpack[Viewing],
+    ) -> pl.DataFrame:
+        """The queries of a topic, named by its id or one of them, and why each belongs."""
+        from upwell.pipeline.inspection import members
+
+        return self._analyse(
+            lambda analysis: members(analysis, topic),
+            viewing,
+            method=method,
+            semantic=semantic,
+            show_rare=show_rare,
+        )
+
+    def _analyse(
+        self, answer: Callable[[Analysis], pl.DataFrame], viewing: Viewing, **asked: Any
+    ) -> pl.DataFrame:
+        from upwell.pipeline.topics import Analysis
+
+        return self._view(
+            lambda view: answer(Analysis(view, Request.of(view.settings.topics, **asked))), viewing
+        )
 
     def _view(self, answer: Callable[[View], pl.DataFrame], viewing: Viewing) -> pl.DataFrame:
         from upwell.pipeline.view import View
@@ -147,6 +225,46 @@ class Workspace:
             except MissingFileError:
                 if self._store.manifest() == manifest:
                     raise
+
+
+def scan(
+    *logs: Source,
+    history: Source | None = None,
+    warm_up: Duration | None = None,
+    language: str | None = None,
+    sample: str | float | None = None,
+    **options: Any,
+) -> pl.DataFrame:
+    """Ingest logs into a temporary workspace and return its topics.
+
+    `options` are those of `Workspace.ingest` and `Workspace.topics`. `history` is older traffic.
+    """
+    from upwell.pipeline.scan import fit_warm_up
+
+    reading = {name: options.pop(name) for name in LogKeywords.__annotations__ if name in options}
+    options["timezone"] = reading.get("timezone")
+    viewing = {name: options.pop(name) for name in Viewing.__annotations__ if name in options}
+    with tempfile.TemporaryDirectory(prefix="upwell-") as folder:
+        workspace = Workspace(folder)
+        workspace._store = store = Store(Path(folder), durable=False)
+        # Mistakes in these are reported before the logs are read.
+        settings = Settings.resolve(store.root / SETTINGS, **viewing)
+        Request.of(settings.topics, **options)
+        if history is not None:
+            workspace.add_history(history, language=language, query_column=reading.get("query_column"))
+        workspace.ingest(*logs, warm_up=warm_up or "0", language=language, sample=sample, **reading)
+        if warm_up is None:
+            fit_warm_up(store, settings)
+        return workspace.topics(**options, **viewing)
+
+
+def demo() -> pl.DataFrame:
+    """`scan` on a simulated shop's log."""
+    from upwell.simulation.log import simulate
+
+    log = simulate().log
+    note(f"This log is simulated: {len(log):,} searches of a shop that does not exist.")
+    return scan(log)
 
 
 def _with_times(table: pl.DataFrame, timezone: str | None) -> pl.DataFrame:

@@ -2,13 +2,14 @@
 
 import gc
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
 
-from upwell.cli import novelty, workspace
+from upwell.cli import novelty, simulation, topics, workspace
 from upwell.cli.options import with_groups
 from upwell.cli.terminal import feedback_on_stderr
 from upwell.errors import UpwellError
@@ -23,8 +24,11 @@ app = typer.Typer(
 )
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+_LIST_OPTIONS = {"--horizon": r"[\d.]+[a-z]", "--kind": "new|surging|falling|variant"}
 _DAILY, _WORKSPACE, _TOOLS, _PAPERS = "Daily work", "Workspace", "Tools", "The papers' tables"
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
+    _DAILY: [topics.scan, topics.topics, topics.topic, topics.demo],
+    _TOOLS: [simulation.simulate],
     _WORKSPACE: [workspace.ingest, workspace.status, workspace.sources],
     _PAPERS: [novelty.novel, novelty.series, novelty.repeats],
 }
@@ -52,11 +56,22 @@ def _options(
     pass
 
 
+def _spread(arguments: Sequence[str]) -> list[str]:
+    """Typer wants `--horizon 1d --horizon 7d` where people write `--horizon 1d 7d`."""
+    spread: list[str] = []
+    for argument in arguments:
+        option = spread[-2] if len(spread) > 1 else ""
+        if option in _LIST_OPTIONS and re.fullmatch(_LIST_OPTIONS[option], argument):
+            spread.append(option)
+        spread.append(argument)
+    return spread
+
+
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     try:
         with feedback_on_stderr():
-            app(arguments, prog_name="upwell")
+            app(_spread(sys.argv[1:] if arguments is None else arguments), prog_name="upwell")
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else 0
     except (UpwellError, OSError) as error:

@@ -31,6 +31,10 @@ class FirstSights:
     def __len__(self) -> int:
         return len(self._numbering)
 
+    def find(self, keys: Array) -> Array:
+        """The number of each key, or -1."""
+        return self._numbering.find(keys)
+
     def observe(self, keys: Array, times: Array) -> Sighted:
         """Take in searches that are in time order, and later than all before."""
         numbers, first = self._numbering.add(keys)

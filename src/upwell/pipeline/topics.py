@@ -1,0 +1,188 @@
+"""From a workspace to its table of topics."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from upwell.arrays import Array
+from upwell.clock import WEEK
+from upwell.feedback import note, warn
+from upwell.logs.rules import DUPLICATE, OTHER_SEGMENT
+from upwell.logs.searches import UNKNOWN_USER
+from upwell.pipeline.forecasts import forecast_columns
+from upwell.pipeline.recent import Recent, recent_searches
+from upwell.pipeline.state import timeline
+from upwell.pipeline.view import View
+from upwell.text.keys import topic_ids
+from upwell.topics import labels
+from upwell.topics.bursts import bursty_rows
+from upwell.topics.edits import Edited, apply_edits
+from upwell.topics.kinds import NEW_FOR_DAYS, classify
+from upwell.topics.request import KINDS, Request
+from upwell.topics.timeline import Timeline
+
+_LEAST_USERS, _LEAST_SEARCHES = 2, 3
+_MUCH_NOISE = 0.2
+_COLUMNS = (
+    "topic_id", "kind", "label", "queries", "first_seen", "last_seen", "searches", "users", "last_7d",
+    "previous_7d", "significant", "bursty", "chance", "times_usual", "stands_for", "hidden_queries",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Topics or variants, with their evidence. Table row `i` counts the keys whose entry in `rows` is `i`."""
+
+    table: pl.DataFrame
+    rows: Array
+    recent: Recent
+
+
+@dataclass(frozen=True)
+class Analysis:
+    view: View
+    request: Request
+
+    @cached_property
+    def edited(self) -> Edited:
+        state = timeline(self.view, self.request.method, self.request.semantic)
+        return apply_edits(state, self.view.settings.topics, self.view.manifest.language)
+
+    @property
+    def timeline(self) -> Timeline:
+        return self.edited.timeline
+
+    @cached_property
+    def kinds(self) -> pl.DataFrame:
+        return classify(self.timeline).filter(~pl.col("topic").is_in(self.edited.muted))
+
+    def topics(self) -> pl.DataFrame:
+        """The topics of the kinds asked for, most important first, with labels and forecasts."""
+        self.view.require_warmed_up()
+        kinds, listings = self.request.kinds, []
+        if kinds != ("variant",):
+            listings.append(self.listing(self.kinds.filter(pl.col("kind").is_in(kinds))))
+        if "variant" in kinds:
+            listings.append(self._variants())
+        _report_noise(listings[0].recent)
+        return _ranked(pl.concat(map(self.finished, listings), how="diagonal_relaxed"))
+
+    def listing(self, table: pl.DataFrame, rows: Array | None = None) -> Listing:
+        """Add the counts of the last 28 days to rows of `kinds`, and drop those that too few people searched for."""
+        timeline = self.timeline
+        rows = timeline.rows_of(table["topic"].to_numpy()) if rows is None else rows
+        # A topic that has fallen silent is labelled by what was typed before.
+        since = timeline.before(NEW_FOR_DAYS, 3 if timeline.period.days > 7 else 2)
+        since = (
+            since if "falling" in table["kind"] else min(timeline.before(NEW_FOR_DAYS), timeline.before(7, 2))
+        )
+        recent = recent_searches(self.view, timeline, np.flatnonzero(rows >= 0), since)
+        searches = recent.searches.with_columns(row=rows[recent.searches["number"].to_numpy()])
+        table = table.with_columns(row=np.arange(len(table))).join(
+            _counts(searches, timeline), on="row", how="left", maintain_order="left"
+        )
+        bursty = bursty_rows(*_last_week(searches, recent, timeline))
+        table = table.with_columns(bursty=pl.col("row").is_in(bursty.implode()))
+        enough = (pl.col("users") >= _LEAST_USERS) | (pl.col("anonymous") >= _LEAST_SEARCHES)
+        table = table.filter(enough | ((pl.col("kind") == "falling") & pl.col("last_seen").is_not_null()))
+        renumbered = np.full(int(rows.max(initial=0)) + 2, -1)
+        renumbered[table["row"].to_numpy()] = np.arange(len(table))
+        searches = searches.with_columns(row=renumbered[searches["row"].to_numpy()]).filter(
+            pl.col("row") >= 0
+        )
+        table = table.with_columns(row=np.arange(len(table)))
+        return Listing(table, renumbered[rows], recent._replace(searches=searches))
+
+    def finished(self, listing: Listing) -> pl.DataFrame:
+        timeline, topics = self.timeline, listing.table["topic"].to_numpy()
+        table = listing.table.join(
+            self._labels(listing.recent.searches), on="row", how="left", maintain_order="left"
+        )
+        renamed = pl.col("topic").replace_strict(self.edited.labels, default=None, return_dtype=pl.String)
+        table = table.with_columns(
+            topic_id=topic_ids(pl.Series(timeline.keys[topics])),
+            label=pl.coalesce(pl.when(pl.col("kind") != "variant").then(renamed), "label"),
+            first_seen=timeline.first_seen[topics],
+            users=pl.when(bool(timeline.site["users"].sum())).then("users"),
+            times_usual=pl.when(pl.col("kind") != "new", pl.col("expected") > 0)
+            .then(pl.col("observed") / pl.col("expected"))
+            .round(2),
+            stands_for=pl.coalesce(pl.col("^stands_for$"), pl.lit(None, pl.String)),
+        )
+        return table.select(*_COLUMNS, "stake").hstack(
+            forecast_columns(self.view, timeline, listing.table, listing.rows, self.request)
+        )
+
+    def _labels(self, searches: pl.DataFrame) -> pl.DataFrame:
+        recent = pl.col("count") * (pl.col("time") >= self.timeline.before(NEW_FOR_DAYS))
+        return labels.describe(labels.phrasings(searches.with_columns(recent=recent), self.request.show_rare))
+
+    def _variants(self) -> Listing:
+        timeline = self.timeline
+        variants = np.flatnonzero(timeline.variant & ~np.isin(timeline.topics, self.edited.muted))
+        rows = np.full(len(timeline.keys), -1)
+        rows[variants] = np.arange(len(variants))
+        blank = self.kinds.clear(len(variants))
+        listing = self.listing(
+            blank.with_columns(topic=variants, kind=pl.lit("variant"), significant=False), rows
+        )
+
+        originals = timeline.via[listing.table["topic"].to_numpy()]
+        typed = recent_searches(
+            self.view, timeline, np.unique(originals), timeline.before(NEW_FOR_DAYS, 2)
+        ).searches
+        names = self._labels(typed.with_columns(row="number"))
+        stands_for = pl.Series(originals).replace_strict(
+            names["row"], names["label"], default=labels.UNLABELLED
+        )
+        table = listing.table.with_columns(
+            stands_for=stands_for.cast(pl.String), stake=pl.col("searches").cast(float)
+        )
+        return Listing(table, listing.rows, listing.recent)
+
+
+def _counts(searches: pl.DataFrame, timeline: Timeline) -> pl.DataFrame:
+    time, count, known = pl.col("time"), pl.col("count"), pl.col("user") != UNKNOWN_USER
+    month, week = time >= timeline.before(NEW_FOR_DAYS), time >= timeline.before(7)
+    return searches.group_by("row").agg(
+        searches=(count * month).sum(),
+        users=pl.col("user").filter(month & known).n_unique().cast(pl.Int64),
+        anonymous=(count * (month & ~known)).sum(),
+        last_7d=(count * week).sum(),
+        previous_7d=(count * (~week & (time >= timeline.before(7, 2)))).sum(),
+        last_seen=time.max(),
+    )
+
+
+def _last_week(
+    searches: pl.DataFrame, recent: Recent, timeline: Timeline
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Each topic's searches in the week up to its latest. Counts by period have no hours to be bursty in."""
+    week = pl.col("time") > pl.col("time").max().over("row") - WEEK
+    return searches.filter(week & (not timeline.period.counted)), recent.site_hours
+
+
+def _ranked(table: pl.DataFrame) -> pl.DataFrame:
+    """Sustained, significant demand first; within that, the demand at stake, discounted by the doubt about it."""
+    group = pl.col("kind").replace_strict(dict(zip(KINDS, (0, 0, 1, 2), strict=True)), return_dtype=pl.Int8)
+    importance = pl.col("stake") * (1.02 - pl.col("chance").fill_null(0))
+    lesser = [~pl.col("significant"), pl.col("bursty"), pl.col("label") == labels.UNLABELLED]
+    return table.sort(group, *lesser, -importance.round(6), "topic_id").drop("stake")
+
+
+def _report_noise(recent: Recent) -> None:
+    counts = {
+        rule: rows for rule, rows in recent.set_aside.most_common() if rule not in (DUPLICATE, OTHER_SEGMENT)
+    }
+    if counts:
+        listed = ", ".join(
+            f"{rows:,} {rule}" for rule, rows in sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+        )
+        note(f"Recent rows set aside: {listed}. --keep RULE counts them.")
+    for rule, rows in counts.items():
+        if (share := rows / (recent.used_rows + sum(counts.values()))) > _MUCH_NOISE:
+            warn(
+                f"The {rule} rule set aside {share:.0%} of recent rows; if they are real searches, use --keep {rule}."
+            )

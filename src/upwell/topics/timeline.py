@@ -1,0 +1,131 @@
+"""All that is known of keys and topics at one time, and their counts period by period."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+import polars as pl
+
+from upwell.arrays import Array
+from upwell.clock import DAY
+from upwell.periods import Period
+
+_DAYS_IN_A_MONTH = 365.25 / 12
+
+
+class Tables(Protocol):
+    def __call__(self, name: str, first_day: int | None = None) -> Iterator[pl.DataFrame]:
+        """One table of each record before T, in order of time, perhaps from a little before `first_day`."""
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Arrays are by key number. A topic's number is that of its earliest key.
+
+    Periods are UTC days, or the weeks or months that the log counts by. Period 0 has the first search, and the last
+    one is the latest to begin before `now`.
+    """
+
+    tables: Tables
+    period: Period
+    start: int
+    now: int
+    history_keys: int
+    keys: Array
+    first_seen: Array
+    novel: Array
+    topics: Array
+    """Each key's topic."""
+    via: Array
+    """The key that each one matched."""
+    variant: Array
+
+    @classmethod
+    def assemble(cls, tables: Tables, period: Period, start: int, now: int, history_keys: int) -> "Timeline":
+        keys = pl.concat((table.drop("day") for table in tables("keys")), rechunk=True)
+        topics, via, variant = np.arange(len(keys)), np.arange(len(keys)), np.zeros(len(keys), bool)
+        for changes in tables("changes"):
+            # Of several rows for one key, NumPy assigns the last.
+            numbers = changes["number"].to_numpy()
+            topics[numbers], via[numbers], variant[numbers] = (
+                changes["topic"],
+                changes["via"],
+                changes["variant"],
+            )
+        # A key that grouping has let go of names the topic it was last in, which may since have been merged.
+        while not np.array_equal(further := topics[topics], topics):
+            topics = further
+        key, first_seen, novel = (keys[name].to_numpy() for name in ("key", "first_seen", "novel"))
+        return cls(tables, period, start, now, history_keys, key, first_seen, novel, topics, via, variant)
+
+    @cached_property
+    def periods(self) -> int:
+        if self.period.counted:
+            return max(1, round((self.now - self.start) / DAY / self._period_days))
+        return int(self.period_of(np.array(self.now - 1))) + 1
+
+    @property
+    def elapsed(self) -> float:
+        """How much of the last period has passed, above 0 and up to 1."""
+        return 1.0 if self.period.counted else ((self.now - 1) % DAY + 1) / DAY
+
+    def period_of(self, times: Array) -> Array:
+        return np.rint((times // DAY - self.start // DAY) / self._period_days).astype(np.int64)
+
+    def before(self, days: int, times: int = 1) -> int:
+        """When the last so many days began, or the whole periods that stand for them; or several such stretches."""
+        if not self.period.counted:
+            return self.now - times * days * DAY
+        # A quarter of a period's leeway allows for clock changes and short months.
+        periods = times * max(1, days // self.period.days) + 0.25
+        return self.now - round(periods * self._period_days * DAY)
+
+    def totals(self, last: int) -> Iterator[pl.DataFrame]:
+        """The daily totals of the last so many periods, with `period` counted from the first of those."""
+        first = self.periods - last
+        for table in self.tables("totals", self.start // DAY + int((first - 1) * self._period_days)):
+            period = np.minimum(self.period_of(table["day"].to_numpy() * DAY), self.periods - 1) - first
+            yield table.with_columns(period=period).filter(pl.col("period") >= 0)
+
+    def sums(self, measure: str, last: int) -> Array:
+        """Each topic's `searches`, `users` or `people` over the last so many periods, by topic number."""
+        sums = np.zeros(len(self.keys), np.int64)
+        for table in self.totals(last):
+            np.add.at(sums, self.topics[table["number"].to_numpy()], table[measure].to_numpy())
+        return sums
+
+    def rows_of(self, topics: Array) -> Array:
+        """For each key, the position of its topic in `topics`, or -1."""
+        positions = np.full(len(self.keys), -1)
+        positions[topics] = np.arange(len(topics))
+        return positions[self.topics]  # type: ignore[no-any-return]
+
+    def counts(self, measure: str, rows: Array, size: int, last: int) -> Array:
+        """A matrix of `size` rows by the last so many periods. `rows` says which row each key counts in, or -1."""
+        counts = np.zeros((size, last))
+        for table in self.totals(last):
+            row = rows[table["number"].to_numpy()]
+            cells = (row * last + table["period"].to_numpy())[row >= 0]
+            np.add.at(counts.reshape(-1), cells, table[measure].to_numpy()[row >= 0].astype(float))
+        return counts
+
+    @cached_property
+    def site(self) -> pl.DataFrame:
+        """For every period: `searches`, `users`, `people`, `keys`, and the `least` people that any key had."""
+        sums = [
+            table.group_by("period").agg(
+                pl.col("searches", "users", "people").sum(),
+                keys=pl.len().cast(pl.Int64),
+                least=pl.col("people").min(),
+            )
+            for table in self.totals(self.periods)
+        ]
+        merged = pl.concat(sums).group_by("period").agg(pl.exclude("least").sum(), pl.col("least").min())
+        every = pl.DataFrame({"period": np.arange(self.periods)})
+        return every.join(merged, on="period", how="left", maintain_order="left").fill_null(0)
+
+    @property
+    def _period_days(self) -> float:
+        return self.period.days if self.period.days <= 7 else _DAYS_IN_A_MONTH
