@@ -7,7 +7,8 @@ from upwell.errors import UpwellError
 
 if TYPE_CHECKING:
     from upwell import relevance
-    from upwell.api import Workspace, demo, scan
+    from upwell.api.scan import demo, scan
+    from upwell.api.workspace import Workspace
     from upwell.grouping.cluster import cluster
     from upwell.novelty.history import History
     from upwell.simulation.log import simulate
@@ -17,10 +18,10 @@ __all__ = ["History", "UpwellError", "Workspace", "cluster", "demo", "relevance"
 # Loaded on first use, so that `upwell --help` starts at once.
 _HOMES = {
     "History": "novelty.history",
-    "Workspace": "api",
+    "Workspace": "api.workspace",
     "cluster": "grouping.cluster",
-    "demo": "api",
-    "scan": "api",
+    "demo": "api.scan",
+    "scan": "api.scan",
     "simulate": "simulation.log",
 }
 

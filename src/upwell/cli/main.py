@@ -4,13 +4,14 @@ import gc
 import os
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
-from upwell.cli import novelty, simulation, topics, workspace
+from upwell.cli import cluster, forecasts, novelty, simulation, topics, workspace
 from upwell.cli.options import with_groups
+from upwell.cli.panels import Commands, Panel
 from upwell.cli.terminal import feedback_on_stderr
 from upwell.errors import UpwellError
 from upwell.feedback import printable
@@ -24,19 +25,24 @@ app = typer.Typer(
 )
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
-_LIST_OPTIONS = {"--horizon": r"[\d.]+[a-z]", "--kind": "new|surging|falling|variant"}
-_DAILY, _WORKSPACE, _TOOLS, _PAPERS = "Daily work", "Workspace", "Tools", "The papers' tables"
-_COMMANDS: dict[str, list[Callable[..., None]]] = {
-    _DAILY: [topics.scan, topics.topics, topics.topic, topics.demo],
-    _TOOLS: [simulation.simulate],
-    _WORKSPACE: [workspace.ingest, workspace.status, workspace.sources],
-    _PAPERS: [novelty.novel, novelty.series, novelty.repeats],
+_LIST_OPTIONS = {
+    "--horizon": r"[\d.]+[a-z]",
+    "--kind": "new|surging|falling|variant",
+    "--models": r"[a-z][\w-]*",
 }
+_COMMANDS: list[Commands] = [
+    topics.COMMANDS,
+    workspace.COMMANDS,
+    forecasts.COMMANDS,
+    {Panel.TOOLS: [cluster.cluster]},
+    simulation.COMMANDS,
+    novelty.COMMANDS,
+]
 
-for panel, commands in _COMMANDS.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(with_groups(command))
-app.add_typer(workspace.history, name="history", rich_help_panel=_WORKSPACE)
+for panel in Panel:
+    for command in (command for commands in _COMMANDS for command in commands.get(panel, [])):
+        app.command(rich_help_panel=panel.value)(with_groups(command))
+app.add_typer(workspace.history, name="history", rich_help_panel=Panel.WORKSPACE.value)
 
 
 def _show_version(wanted: bool) -> None:

@@ -9,6 +9,7 @@ import typer
 import upwell
 from upwell.cli.options import Destination, Viewing, WorkspaceFolder
 from upwell.cli.output import print_table
+from upwell.cli.panels import Commands, Panel
 
 if TYPE_CHECKING:
     import polars as pl
@@ -71,3 +72,6 @@ def _show_repeats(table: pl.DataFrame, first_window: str) -> None:
         print(
             f"{row['never_again']:.1%} of {row['queries']:,} novel queries were not seen again in {row['window']}."
         )
+
+
+COMMANDS: Commands = {Panel.PAPERS: [novel, series, repeats]}

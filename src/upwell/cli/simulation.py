@@ -7,6 +7,7 @@ import typer
 
 import upwell
 from upwell.cli.output import Output
+from upwell.cli.panels import Commands, Panel
 from upwell.feedback import note
 
 
@@ -24,3 +25,6 @@ def simulate(
     note("This log is simulated; the second file lists the topics planted in it.")
     log.emit(simulation.log)
     truth.emit(simulation.truth)
+
+
+COMMANDS: Commands = {Panel.TOOLS: [simulate]}

@@ -8,6 +8,7 @@ import typer
 
 import upwell
 from upwell.cli.options import Creation, Destination, Group, LogFile, Logs, Viewing, WorkspaceFolder
+from upwell.cli.panels import Commands, Panel
 from upwell.cli.topic_tables import show_members, show_topics
 
 _PANEL = "Topics"
@@ -124,3 +125,6 @@ def demo(to: Destination, every: Every = False) -> None:
     """Scan a simulated shop's log, to see what Upwell does."""
     output = to.open()
     output.emit(upwell.demo(), lambda table: show_topics(table, every, "Rising topics in a simulated log"))
+
+
+COMMANDS: Commands = {Panel.DAILY: [scan, topics, topic, demo]}

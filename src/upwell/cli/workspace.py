@@ -18,6 +18,7 @@ from upwell.cli.options import (
     with_groups,
 )
 from upwell.cli.output import print_record
+from upwell.cli.panels import Commands, Panel
 from upwell.errors import UpwellError
 
 history = typer.Typer(help="Fill or ask the filter of keys from old traffic.", no_args_is_help=True)
@@ -80,3 +81,6 @@ def check(file: Path, workspace: WorkspaceFolder, reading: QueryFile, to: Destin
     """Say of each query in a file whether the history has its key."""
     output = to.open(file)
     output.emit(upwell.Workspace(workspace).check_history(file, **reading.keywords()))
+
+
+COMMANDS: Commands = {Panel.WORKSPACE: [ingest, status, sources]}

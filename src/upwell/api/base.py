@@ -1,0 +1,62 @@
+"""What all calls on a workspace share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from upwell.settings import Settings, Viewing
+from upwell.topics.request import Request
+from upwell.workspace.manifest import Manifest
+from upwell.workspace.store import SETTINGS, MissingFileError, Store
+
+if TYPE_CHECKING:
+    from upwell.pipeline.topics import Analysis
+    from upwell.pipeline.view import View
+
+
+_TIME_COLUMNS = ("first_seen", "last_seen", "start", "first_time", "last_time", "novel_from", "ingested_at")
+
+
+class Calls:
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self._store = Store(Path(folder))
+
+    def __repr__(self) -> str:
+        return f"Workspace({str(self._store.root)!r})"
+
+    def _analyse(
+        self, answer: Callable[[Analysis], pl.DataFrame], viewing: Viewing, **asked: Any
+    ) -> pl.DataFrame:
+        from upwell.pipeline.topics import Analysis
+
+        return self._view(
+            lambda view: answer(Analysis(view, Request.of(view.settings.topics, **asked))), viewing
+        )
+
+    def _view(self, answer: Callable[[View], pl.DataFrame], viewing: Viewing) -> pl.DataFrame:
+        from upwell.pipeline.view import View
+
+        settings = Settings.resolve(self._store.root / SETTINGS, **viewing)
+        table = self._retrying(lambda manifest: answer(View(self._store, manifest, settings)))
+        return with_times(table, settings.timezone)
+
+    def _retrying(self, answer: Callable[[Manifest], pl.DataFrame]) -> pl.DataFrame:
+        """Readers take no lock. If a writer removes a file under one, it starts again from the new manifest."""
+        while True:
+            manifest = self._store.manifest()
+            try:
+                return answer(manifest)
+            except MissingFileError:
+                if self._store.manifest() == manifest:
+                    raise
+
+
+def with_times(table: pl.DataFrame, timezone: str | None) -> pl.DataFrame:
+    names = [name for name in _TIME_COLUMNS if name in table.columns]
+    times = pl.col(names).cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
+    return table.with_columns(times.dt.convert_time_zone(timezone) if timezone else times)

@@ -1,0 +1,81 @@
+"""Calls that list and explain topics."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Unpack
+
+import polars as pl
+
+from upwell.api.base import Calls, with_times
+from upwell.clock import Duration
+from upwell.feedback import counted, note
+from upwell.settings import Settings, Viewing
+from upwell.topics.request import Request
+from upwell.workspace.answers import remembered
+from upwell.workspace.manifest import Manifest
+from upwell.workspace.store import SETTINGS
+
+if TYPE_CHECKING:
+    pass
+
+
+class TopicCalls(Calls):
+    def topics(
+        self,
+        *,
+        kind: str | Iterable[str] | None = None,
+        horizon: Duration | Iterable[Duration] | None = None,
+        model: str | None = None,
+        method: str | None = None,
+        semantic: str | bool | None = None,
+        show_rare: bool = False,
+        **viewing: Unpack[Viewing],
+    ) -> pl.DataFrame:
+        """New and surging topics with forecasts, most important first. `kind` also reaches falling and variant."""
+        settings = Settings.resolve(self._store.root / SETTINGS, **viewing)
+        request = Request.of(
+            settings.topics,
+            kind=kind,
+            horizon=horizon,
+            model=model,
+            method=method,
+            semantic=semantic,
+            show_rare=show_rare,
+        )
+
+        def answer(manifest: Manifest) -> pl.DataFrame:
+            from upwell.pipeline.topics import Analysis
+            from upwell.pipeline.view import View
+
+            return Analysis(View(self._store, manifest, settings), request).topics()
+
+        question = settings, request
+        table = self._retrying(
+            lambda manifest: remembered(self._store, manifest, question, lambda: answer(manifest))
+        )
+        if hidden := int(table["hidden_queries"].sum()):
+            note(
+                f"Not shown: {counted(hidden, 'query', 'queries')} that too few people typed. --show-rare shows them."
+            )
+        return with_times(table, settings.timezone)
+
+    def topic(
+        self,
+        topic: str,
+        *,
+        method: str | None = None,
+        semantic: str | bool | None = None,
+        show_rare: bool = False,
+        **viewing: Unpack[Viewing],
+    ) -> pl.DataFrame:
+        """The queries of a topic, named by its id or one of them, and why each belongs."""
+        from upwell.pipeline.inspection import members
+
+        return self._analyse(
+            lambda analysis: members(analysis, topic),
+            viewing,
+            method=method,
+            semantic=semantic,
+            show_rare=show_rare,
+        )

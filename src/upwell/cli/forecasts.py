@@ -1,0 +1,5 @@
+"""Commands that test forecasts."""
+
+from upwell.cli.panels import Commands
+
+COMMANDS: Commands = {}
