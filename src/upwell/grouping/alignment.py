@@ -5,8 +5,8 @@ import numpy as np
 from upwell.arrays import Array
 from upwell.compiled import inner, kernel
 from upwell.grouping.sparse import Ragged, in_slices
-from upwell.grouping.spelling import SAME, distance, is_typo, trigram_overlap
-from upwell.grouping.vocabulary import DIGITS, FILLER, MARK, MOST_LETTERS, MOST_WORDS, WORD
+from upwell.grouping.typos import SAME, distance, is_typo, trigram_overlap
+from upwell.grouping.vocabulary import DIGITS, FILLER, GLYPHS, MARK, MOST_LETTERS, MOST_WORDS, WORD
 
 FACTS = np.dtype(
     [
@@ -19,11 +19,11 @@ FACTS = np.dtype(
 LIKENESS = np.dtype(
     [
         ("shared", "f4"), ("left_rest", "f4"), ("right_rest", "f4"), ("context", "f4"),
-        ("words", "i2"), ("initials", "i2"), ("how", "i4"),
+        ("heaviest", "f4"), ("words", "f4"), ("initials", "i4"), ("how", "i4"),
     ]
 )  # fmt: skip
-"""Squared weight that is shared and that each side has left; the weight and number of words that matched
-outright; the letters in acronyms; and the flags below."""
+"""Squared weight that is shared and that each side has left; the weight of the words that matched outright
+and of the heaviest that did not; how many words matched; the letters in acronyms; and the flags below."""
 
 TYPO, SPACING, ACRONYM, NUMERAL, REARRANGED, WORDY = 1, 2, 4, 8, 16, 32
 # A side has a number or mark that the other lacks; and it follows a shared word, as in `halo` and `halo 4`.
@@ -32,7 +32,10 @@ LEFT_NUMBER, LEFT_SEQUEL, RIGHT_NUMBER, RIGHT_SEQUEL = 64, 128, 256, 512
 _RIGHT = MOST_WORDS + 1
 _LONGEST_RUN = 5
 _RIGHT_TEXT = _LONGEST_RUN * MOST_LETTERS + 4
-_LEAST_OVERLAP = 0.6
+_LEAST_OVERLAP, _MOST_ODD_LETTERS = 0.6, 4
+_LAST_FILLER_WEIGHT = 4.0
+_GLYPH_WORDS = 0.25
+"""A typical word of two characters is read as two singles and two pairs."""
 
 
 def align(words: Ragged, facts: Array, letters: Array, left: Array, right: Array, trusted: Array) -> Array:
@@ -45,6 +48,10 @@ def align(words: Ragged, facts: Array, letters: Array, left: Array, right: Array
 
     in_slices(fill, len(left))
     return likeness
+
+
+def has(likeness: Array, flag: int) -> Array:
+    return np.asarray(likeness["how"] & flag > 0)
 
 
 def cosine(likeness: Array) -> Array:
@@ -85,9 +92,10 @@ def _load(starts: Array, words: Array, facts: Array, row: int, slots: Array, end
         slots[end] = facts[words[at]]
         end += 1
     slots[end]["free"] = 0
-    # The `a` that ends `vitamin a` is no article.
-    if slots[end - 1]["size"] == 1 and slots[end - 1]["kind"] == FILLER:
-        slots[end - 1]["kind"] = MARK
+    # What ends `vitamin a` or `check in` is no filler.
+    last = slots[end - 1]
+    if last["kind"] == FILLER:
+        last["kind"], last["weight"] = MARK if last["size"] == 1 else WORD, _LAST_FILLER_WEIGHT
     return end
 
 
@@ -101,7 +109,9 @@ def _match_stems(slots: Array, left_end: int, right_end: int, result: Array) -> 
                 word["free"] = other["free"] = 0
                 result["shared"] += word["weight"] * word["weight"]
                 result["context"] += word["weight"]
-                result["words"] += word["kind"] != FILLER
+                result["words"] += (
+                    _GLYPH_WORDS if word["kind"] == GLYPHS else np.float64(word["kind"] != FILLER)
+                )
                 numeric = word["kind"] == DIGITS or word["kind"] == MARK
                 result["how"] |= (
                     REARRANGED * (b < last)
@@ -123,13 +133,18 @@ def _match_spellings(
     if slots[a]["kind"] >= DIGITS or slots[b]["kind"] >= DIGITS:
         return
     while a_end - a + b_end - b <= _LONGEST_RUN + 1 and (a_end == a + 1 or b_end == b + 1):
-        differing = a_letters ^ b_letters
-        for _ in range(4):
-            differing &= differing - np.uint64(1)
-        if not differing and _match_runs(slots, letters, text, a, a_end, b, b_end, trusted, result):
-            return
         word = slots[a_end if a_size < b_size else b_end]
-        if a_size == b_size or word["free"] < 1 or word["kind"] >= DIGITS:
+        growing = (a_size != b_size) & (word["free"] == 1) & (word["kind"] < DIGITS)
+        differing = a_letters ^ b_letters
+        for _ in range(_MOST_ODD_LETTERS):
+            differing &= differing - np.uint64(1)
+        # `dragon` is no near miss for `dragonball` when `ball` comes next.
+        completes = growing & (abs(a_size - b_size) == word["size"]) & (word["size"] > 2)
+        if not (differing or completes) and _match_runs(
+            slots, letters, text, a, a_end, b, b_end, trusted, result
+        ):
+            return
+        if not growing:
             return
         if a_size < b_size:
             a_end, a_size, a_letters = a_end + 1, a_size + word["size"], a_letters | word["alphabet"]
@@ -156,15 +171,17 @@ def _match_runs(
     # A plural is no edit.
     plural = np.int64(text[a_stop - 1] == 115) - np.int64(text[b_stop - 1] == 115)
     gap = a_stop - a_at - b_stop + b_at
-    a_last, b_last = a_stop - (plural > 0 and gap > 0), b_stop - (plural < 0 and gap < 0)
+    a_last, b_last = a_stop - (plural > 0 and gap >= 0), b_stop - (plural < 0 and gap <= 0)
     apart = distance(text, a_at, a_last, b_at, b_last)
     gap = a_last - a_at - b_last + b_at
     longer = a_last - a_at if gap > 0 else b_last - b_at
+    # People seldom slip on the first letter.
+    longer -= text[a_at] != text[b_at]
     rarer, commoner = (a_use, b_use) if a_use < b_use else (b_use, a_use)
     credit, how = 1.0, SPACING
     if apart != SAME or single:
-        how = TYPO
-        if not (a_plain and b_plain) or longer < 4 - trusted:
+        how = TYPO if apart != SAME else REARRANGED
+        if not (a_plain and b_plain) or longer < 3:
             return False
         if not is_typo(apart, longer, abs(gap), rarer, commoner, trusted):
             overlap = trigram_overlap(text, a_at, a_stop, b_at, b_stop)
@@ -172,6 +189,7 @@ def _match_runs(
                 return False
             credit, how = overlap * overlap, 0
     _share(slots, a, a_end, b, b_end, credit, result)
+    result["words"] += credit
     result["how"] |= how | WORDY
     return True
 
@@ -240,6 +258,8 @@ def _rest(slots: Array, first: int, end: int, number_flag: int, trusted: bool, r
             result["how"] |= REARRANGED * (word["free"] > 0)
             continue
         rest += word["free"] * word["weight"] * word["weight"]
+        if word["free"] > 0 and word["weight"] > result["heaviest"]:
+            result["heaviest"] = word["weight"]
         if word["free"] > 0 and (word["kind"] == DIGITS or word["kind"] == MARK):
             # Sequels and years have few digits or four. Three more often name what a thing is for.
             sequel = after_shared and not (trusted and word["kind"] == DIGITS and word["size"] == 3)

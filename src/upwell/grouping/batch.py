@@ -5,6 +5,9 @@ from enum import IntEnum
 
 import polars as pl
 
+DAY = 86_400_000_000
+"""In microseconds."""
+
 
 @dataclass(frozen=True)
 class Batch:

@@ -52,7 +52,7 @@ def cluster(
     if queries.is_empty():
         return pl.DataFrame(schema=dict.fromkeys(("query", "topic_id", "label"), pl.String))
     keys = _distinct_keys(queries, language)
-    corpus = Corpus.of(*read(keys.spellings, Vocabulary.empty(), language), keys.counts)
+    corpus = Corpus(*read(keys.spellings, Vocabulary.empty(), language), keys.counts)
     groups = group(corpus, keys.counts, None if model is None else _embed(model, keys.spellings))
     labels, rows = _most_typical(corpus, groups, keys.counts), groups[keys.of_row]
     ids = earliest(groups, np.zeros(len(groups), np.int64), keys.prints)[labels]
@@ -131,6 +131,6 @@ def _most_typical(corpus: Corpus, groups: Array, counts: Array) -> Array:
     middle = centres(corpus.vectors, groups, corpus.terms, least=0.1).vectors
     nearness = overlaps(corpus.vectors, rows, middle, groups, corpus.terms).total
     misspelt = np.bincount(
-        corpus.words.owners(), (corpus.meant != np.arange(len(corpus.meant)))[corpus.words.items], len(rows)
+        corpus.words.owners(), corpus.spellings.meant[corpus.words.items] != corpus.words.items, len(rows)
     )
     return best_of_each(groups, (nearness + 0.01) * np.sqrt(counts) / (1 + misspelt))

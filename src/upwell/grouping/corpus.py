@@ -1,15 +1,15 @@
 """A set of queries with their words weighed against one another, ready to be searched and compared."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from upwell.arrays import Array
 from upwell.compiled import kernel
-from upwell.grouping.alignment import FACTS, TYPO, align
-from upwell.grouping.sparse import Ragged, descending, entries, in_slices
-from upwell.grouping.vocabulary import BASE, DIGITS, FILLER, POWERS, WORD, Vocabulary
+from upwell.grouping.alignment import FACTS, align
+from upwell.grouping.sparse import Ragged, entries, in_slices
+from upwell.grouping.spellings import Spellings
+from upwell.grouping.vocabulary import BASE, DIGITS, FILLER, POWERS, Vocabulary
 from upwell.numbering import Numbering
 
 # Weights act as if this many unrelated queries had been seen too, so that ten queries about one thing do not
@@ -18,91 +18,89 @@ _IMAGINED_QUERIES = 200
 _FILLER_WEIGHT = 0.3
 _NEW_WORD_BOOST = 1.4
 _DOUBTFUL = 0.5
-_SHORTEST_MISSPELT, _SHORTEST_JOINED = 4, 4
+_USUAL_SPELLING = 5
 
 
-@dataclass(frozen=True)
+def rarity(uses: Array, among: int) -> Array:
+    """The inverse document frequency of words that stand in `uses` of `among` queries."""
+    return np.asarray(np.log1p((among + _IMAGINED_QUERIES) / (uses + 1)))
+
+
 class Corpus:
     """Queries as rows of words, and for each word what the whole set says about it."""
 
-    words: Ragged
-    vocabulary: Vocabulary
-    facts: Array
-    terms: int
-    """The number of stems, which are the columns of `vectors`."""
-    people: float
-    nearest: Array
-    """For each word, the most used one that is spelt nearly like it, or itself."""
-    meant: Array
-    """As `nearest`, but only where the word is likely a typo."""
-    spelt: Numbering
-    """The sums of every spelling, whole and with one letter left out."""
-    speller: Array
-    """The most used word that gives each of those sums."""
-
-    @staticmethod
-    def of(words: Ragged, vocabulary: Vocabulary, people: Array, young: Array | None = None) -> "Corpus":
+    def __init__(
+        self, words: Ragged, vocabulary: Vocabulary, people: Array, young: Array | None = None
+    ) -> None:
         """Weigh words by their rarity. A word that only `young` queries share names something new."""
-        sizes = words.sizes()
-        facts, terms = _facts(
-            vocabulary, np.bincount(words.items, np.repeat(people, sizes), vocabulary.letters.rows)
-        )
-        spelt, speller, nearest = _nearest_spellings(vocabulary, facts)
-        meant = _corrections(vocabulary, facts, nearest)
-        sense = facts["stem"][meant]
+        self.vocabulary, self.people = vocabulary, float(people.sum(dtype=np.float64))
+        stems, distinct = Numbering().add(vocabulary.spellings["stem"])
+        self.terms = len(distinct)
+        """The number of stems, which are the columns of `vectors`."""
+        use = np.bincount(words.items, np.repeat(people, words.sizes()), len(stems))
+        self.facts = _facts(vocabulary, stems, np.bincount(stems, use)[stems])
+        self.spellings = Spellings(vocabulary, self.facts)
+        self.words = Ragged.stack(in_slices(lambda rows: self._closed_up(words.part(rows)), words.rows))
+        self.facts["weight"] = self._weights(young)
 
-        def queries_with(items: Array) -> Array:
-            return np.bincount(sense, np.bincount(items, minlength=len(sense)), terms)[sense]
+    def _closed_up(self, words: Ragged) -> Ragged:
+        """Write `x box` as `xbox` where that is the usual way, so that its halves do not pass for rare words."""
+        at, word, exact = self.spellings.joined(words)
+        first, second = self.facts[words.items[at]], self.facts[words.items[at + 1]]
+        use = self.facts["use"][self.spellings.meant[word]]
+        usual = exact & (use > _USUAL_SPELLING * np.minimum(first["use"], second["use"]))
+        usual &= (first["kind"] != FILLER) & (second["kind"] != FILLER)
+        at, word = at[usual], word[usual]
+        if not len(at):
+            return words
+        apart = np.diff(at, prepend=-2) > 1
+        items, kept = words.items.copy(), np.ones(len(words.items), bool)
+        items[at[apart]], kept[at[apart] + 1] = word[apart], False
+        return Ragged(words.starts, items).where(kept)
 
-        count = queries_with(words.items)
-        weight = rarity(count, words.rows)
+    def _weights(self, young: Array | None) -> Array:
+        sense, kind = self.facts["stem"][self.spellings.meant], self.facts["kind"]
+
+        def uses_among(items: Array) -> Array:
+            return np.bincount(sense, np.bincount(items, minlength=len(sense)), self.terms)[sense]
+
+        uses = uses_among(self.words.items)
+        weights = rarity(uses, self.words.rows)
         if young is not None:
-            is_new = (queries_with(words.items[np.repeat(young, sizes)]) == count) & (count > 1)
-            weight[is_new & (facts["kind"] != DIGITS)] *= _NEW_WORD_BOOST
-        facts["weight"] = np.where(facts["kind"] == FILLER, _FILLER_WEIGHT, weight)
-        return Corpus(words, vocabulary, facts, terms, float(people.sum()), nearest, meant, spelt, speller)
-
-    def obscurity(self, rows: Array) -> Array:
-        """One over the share of all use that each query's rarest word has."""
-        words = self.words.take(rows)
-        least = np.full(len(rows), np.inf, np.float32)
-        np.minimum.at(least, words.owners(), self.facts["use"][words.items])
-        return np.asarray(self.people / least)
+            only_young = uses_among(self.words.items[np.repeat(young, self.words.sizes())]) == uses
+            weights[only_young & (uses > 1) & (kind != DIGITS)] *= _NEW_WORD_BOOST
+        return np.where(kind == FILLER, _FILLER_WEIGHT, weights)
 
     def compare(self, left: Array, right: Array, trusted: Array) -> Array:
         return align(self.words, self.facts, self.vocabulary.letters.items, left, right, trusted)
 
+    def least_use(self, rows: Array) -> Array:
+        """How many people use each query's rarest word, in any query."""
+        words, least = self.words.take(rows), np.full(len(rows), np.inf, np.float32)
+        np.minimum.at(least, words.owners(), self.facts["use"][words.items])
+        return least
+
     @cached_property
     def vectors(self) -> Ragged:
         """Each query's weighted stems at unit length, plus those of words that it may have meant."""
-        return Ragged.stack(in_slices(lambda rows: self._vectors(self.words.part(rows)), self.words.rows))
+        stem, nearest = self.facts["stem"].copy(), self.spellings.nearest
+        weight = np.where(self.facts["kind"] == FILLER, 0, self.facts["weight"])
+        belief = np.where(self.spellings.meant == nearest, 1, _DOUBTFUL) * (stem[nearest] != stem)
+        own_and_guess = np.stack(
+            [entries(stem, weight), entries(stem[nearest], belief * weight[nearest])], axis=1
+        )
 
-    def _vectors(self, words: Ragged) -> Ragged:
-        facts, owners = self.facts, words.owners()
-        stem, weight = facts["stem"].copy(), np.where(facts["kind"] == FILLER, 0, facts["weight"])
-        doubt = np.where(self.meant == self.nearest, 1, _DOUBTFUL) * (stem[self.nearest] != stem)
-        joined = self._joined(words, owners)
-        columns = np.stack([stem[words.items], stem[self.nearest][words.items], stem[joined]], axis=1)
-        own, guess = weight[words.items], (doubt * weight[self.nearest]).astype(np.float32)
-        values = np.stack([own, guess[words.items], weight[joined] * (joined >= 0)], axis=1).ravel()
-        used = np.flatnonzero(values > 0)
-        lengths = np.sqrt(np.bincount(owners, own * own, words.rows))
-        rows = owners[used // 3]
-        items = entries(columns.ravel()[used], values[used] / np.maximum(lengths, 1)[rows])
-        return Ragged(np.searchsorted(used, 3 * words.starts), items)
+        def of(rows: slice) -> Ragged:
+            words = self.words.part(rows)
+            terms, owners = own_and_guess.take(words.items, axis=0), words.owners()
+            at, joined, _ = self.spellings.joined(words)
+            terms[at, 1] = own_and_guess[self.spellings.meant[joined], 0]
+            values = terms["value"]
+            lengths = np.sqrt(np.bincount(owners, np.square(values[:, 0]), words.rows), dtype=np.float32)
+            values /= np.maximum(lengths, 1)[owners, None]
+            return Ragged(2 * words.starts, terms.ravel()).where(values.ravel() > 0)
 
-    def _joined(self, words: Ragged, owners: Array) -> Array:
-        """At each word, the one that it spells together with the next, or -1."""
-        sums, first, second = self.vocabulary.spellings["sum"].copy(), words.items[:-1], words.items[1:]
-        found = self.spelt.find(sums[first] + POWERS[self.facts["size"]][first] * sums[second])
-        at = np.flatnonzero((found >= 0) & (owners[:-1] == owners[1:]))
-        size = self.facts["size"]
-        word, letters = self.speller[found[at]], size[first[at]] + size[second[at]]
-        # Short words meet by chance, so they must join exactly.
-        exact = size[word] == letters
-        joined = np.full(len(words.items), -1)
-        joined[at] = np.where(exact | (letters > 2 * _SHORTEST_JOINED), word, -1)
-        return joined
+        return Ragged.stack(in_slices(of, self.words.rows))
 
     def signatures(self) -> Array:
         """Three hashes a query: of its letters run together, its initials, and its corrected stems in any order."""
@@ -114,7 +112,7 @@ class Corpus:
                 POWERS[size],
                 np.where(is_digits, spellings["sum"], letters.items[letters.starts[:-1]]),
                 np.where(is_digits, POWERS[size], BASE),
-                spellings["stem"][self.meant] * (self.facts["kind"] != FILLER),
+                spellings["stem"][self.spellings.meant] * (self.facts["kind"] != FILLER),
             ],
             axis=1,
         )
@@ -123,61 +121,13 @@ class Corpus:
         return signatures
 
 
-def rarity(uses: Array, among: int) -> Array:
-    """The inverse document frequency of words that stand in `uses` of `among` queries."""
-    return np.asarray(np.log1p((among + _IMAGINED_QUERIES) / (uses + 1)))
-
-
-def _facts(vocabulary: Vocabulary, use: Array) -> tuple[Array, int]:
+def _facts(vocabulary: Vocabulary, stems: Array, use: Array) -> Array:
     spellings, letters = vocabulary
-    stems, distinct = Numbering().add(spellings["stem"])
     facts = np.zeros(len(spellings), FACTS)
     facts["alphabet"], facts["kind"], facts["stem"] = spellings["alphabet"], spellings["kind"], stems
-    facts["start"], facts["size"], facts["free"], facts["weight"] = letters.starts[:-1], letters.sizes(), 1, 1
-    facts["use"] = np.bincount(stems, use)[stems]
-    return facts, len(distinct)
-
-
-def _nearest_spellings(vocabulary: Vocabulary, facts: Array) -> tuple[Numbering, Array, Array]:
-    """Two words within an edit of each other become equal when each loses at most one letter."""
-    words = np.flatnonzero((facts["kind"] == WORD) & (facts["size"] >= _SHORTEST_MISSPELT))
-    words = words[descending(facts["use"][words])]
-    sizes = facts["size"][words].astype(np.int64) + 1
-    sums = np.empty(sizes.sum(), np.uint64)
-    _leave_one_out(*vocabulary.letters, words, vocabulary.spellings["sum"][words], sums)
-    spelt = Numbering()
-    numbers, first = spelt.add(sums)
-    leader = np.repeat(np.arange(len(words)), sizes)[first]
-    nearest = np.arange(len(facts))
-    nearest[words] = words[np.minimum.reduceat(leader[numbers], np.cumsum(sizes) - sizes)]
-    return spelt, words[leader], nearest
-
-
-def _corrections(vocabulary: Vocabulary, facts: Array, nearest: Array) -> Array:
-    meant = np.arange(len(facts))
-    suspects = np.flatnonzero(facts["stem"][nearest] != facts["stem"])
-    alone = Ragged(np.arange(len(facts) + 1), meant.astype(np.int32))
-    untrusted = np.zeros(len(suspects), bool)
-    likeness = align(alone, facts, vocabulary.letters.items, suspects, nearest[suspects], untrusted)
-    typos = suspects[likeness["how"] & TYPO > 0]
-    meant[typos] = nearest[typos]
-    return meant
-
-
-@kernel
-def _leave_one_out(starts: Array, letters: Array, words: Array, wholes: Array, sums: Array) -> None:
-    filled = 0
-    for at in range(len(words)):
-        # The last letter goes first; then each step puts one back in the place of the one before it.
-        first, end = starts[words[at]], starts[words[at] + 1]
-        total, returning = wholes[at], np.uint64(0)
-        sums[filled] = total
-        for back in range(end - first):
-            place = end - first - 1 - back
-            letter = np.uint64(letters[first + place])
-            total += (returning - letter) * POWERS[place]
-            sums[filled + 1 + back], returning = total, letter
-        filled += 1 + end - first
+    facts["start"], facts["size"], facts["use"] = letters.starts[:-1], letters.sizes(), use
+    facts["free"] = facts["weight"] = 1
+    return facts
 
 
 @kernel

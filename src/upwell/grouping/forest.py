@@ -40,7 +40,7 @@ class ModelNumbers:
         # `x box` and `e mail` begin a word rather than end a name.
         named &= (kind[words[at]] == DIGITS) | (at + 1 == starts[rows + 1])
         at, self._rows = at[named], rows[named]
-        self._names = corpus.facts["stem"][corpus.meant[words[at - 1]]].astype(np.uint64)
+        self._names = corpus.facts["stem"][corpus.spellings.meant[words[at - 1]]].astype(np.uint64)
         self._numbers = corpus.facts["stem"][words[at]].astype(np.int64)
         if votes is not None:
             model = leaders(self._names << np.uint64(32) | self._numbers.astype(np.uint64))

@@ -59,7 +59,7 @@ def _respelt(corpus: Corpus) -> Array:
     left, right = candidates.distinct(candidates.by_signature(corpus), np.ones(rows, bool))
     trusted = np.zeros(len(left), bool)
     # Ties make row numbers meaningless here, so a phrase ranks by how widely its words are used.
-    rank = np.minimum(corpus.obscurity(left), corpus.obscurity(right))
+    rank = corpus.people / np.maximum(corpus.least_use(left), corpus.least_use(right))
     same = respellings(corpus.compare(left, right, trusted), rank, trusted) > 0
     via = np.arange(rows)
     np.minimum.at(via, left[same], right[same])

@@ -5,7 +5,7 @@ from functools import cache
 
 # Words that turn a need around (from, without, not, vs) and question words are left out on purpose.
 _FILLERS = {
-    "english": "a an and are as at be by for in is its of on or the to with",
+    "english": "a an and are as at be by did do does for in is its of on or the to was with",
     "german": "am auf das dem den der des die ein eine einer fur im in ist mit und vom von zu zum zur",
     "french": "a au aux d dans de des du en est et l la le les pour sur un une",
     "spanish": "a al con de del el en es la las los para por un una y",

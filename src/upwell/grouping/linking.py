@@ -4,25 +4,25 @@ import numpy as np
 
 from upwell.arrays import Array
 from upwell.grouping import alignment, candidates, tally
-from upwell.grouping.batch import Reason
+from upwell.grouping.batch import DAY, Reason
 from upwell.grouping.corpus import Corpus
 from upwell.grouping.forest import ModelNumbers, roots
 from upwell.grouping.meaning import Meanings
 from upwell.grouping.memory import Memory
-from upwell.grouping.rules import Evidence
+from upwell.grouping.rules import ANCHOR_PEOPLE, Evidence, Pairs
 from upwell.grouping.sparse import best_of_each, in_slices
 from upwell.numbering import Numbering
 
-_YOUNG_DAYS, _DAY = 42, 86_400_000_000
-_LEAST_KINSHIP = 0.5
+_YOUNG_DAYS = 42
+_LEAST_KINSHIP, _LEAST_KINSHIP_WITH_CLICKS = 0.55, 0.35
 _SWITCHING_COST = 0.02
 
 
 def link(memory: Memory, searched: Array, day: int, period: int) -> Array:
     """The keys with their links as they stand after the rows in `searched` have been judged again."""
     keys, rows = memory.keys.copy(), np.arange(len(memory.keys))
-    young = keys["novel"] & (keys["first_seen"] > (day - max(_YOUNG_DAYS, 3 * period)) * _DAY)
-    corpus = Corpus.of(memory.words, memory.vocabulary, keys["people"], young)
+    young = keys["novel"] & (keys["first_seen"] > (day - max(_YOUNG_DAYS, 3 * period)) * DAY)
+    corpus = Corpus(memory.words, memory.vocabulary, keys["people"], young)
     clicked, reworded = (tally.favourites(counts, len(keys)) for counts in (memory.clicks, memory.rewordings))
     evidence = Evidence(corpus, memory.keys, young, period, clicked, reworded)
     judged = keys["via"] > rows
@@ -30,9 +30,8 @@ def link(memory: Memory, searched: Array, day: int, period: int) -> Array:
     left, right = candidates.distinct(_proposals(memory, evidence, np.flatnonzero(judged)), judged)
 
     def judge(part: slice) -> tuple[Array, Array]:
-        return evidence.judge(
-            left[part], right[part], memory.meanings.cosines(left[part], memory.meanings, right[part])
-        )
+        meanings = memory.meanings.cosines(left[part], memory.meanings, right[part])
+        return Pairs(evidence, left[part], right[part]).judge(meanings)
 
     reason, strength = (np.concatenate(column) for column in zip(*in_slices(judge, len(left)), strict=True))
     strength[keys["via"][left] == right] *= 1 + _SWITCHING_COST
@@ -51,12 +50,12 @@ def _proposals(memory: Memory, evidence: Evidence, judged: Array) -> list[candid
     proposed = [(judged, keys["via"][judged]), candidates.by_words(corpus, judged)]
     proposed += candidates.by_signature(corpus)
     if len(memory.clicks):
-        rows = np.flatnonzero(evidence.clicked.share >= 0.4)
-        proposed.append((rows, rows[candidates.leaders(evidence.clicked.item[rows])]))
+        rows = np.flatnonzero(evidence.clicked.shares[:, 0] >= 0.35)
+        proposed.append((rows, rows[candidates.leaders(evidence.clicked.items[rows, 0])]))
     if len(memory.rewordings):
-        rows, numbering = judged[evidence.reworded.times[judged] > 0], Numbering()
+        rows, numbering = judged[evidence.reworded.total[judged] > 0], Numbering()
         numbering.add(keys["key"])
-        following = numbering.find(evidence.reworded.item[rows])
+        following = numbering.find(evidence.reworded.items[rows, 0])
         proposed.append((rows[following >= 0], following[following >= 0]))
     if len(memory.embedded):
         asking = np.isin(memory.embedded, judged)
@@ -79,12 +78,15 @@ def _cut_chains(keys: Array, old_via: Array, corpus: Corpus) -> None:
         via, reason = keys["via"].copy(), keys["reason"].copy()
         root = roots(via)
         # Words can be compared up to the first link that does not rest on them.
-        anchor = roots(np.where(reason > Reason.SIMILAR_WORDS, rows, via))
+        few_clicks = (reason == Reason.SAME_CLICKS) & (keys["people"] < ANCHOR_PEOPLE - 1)
+        anchor = roots(np.where((reason > Reason.SIMILAR_WORDS) & ~few_clicks, rows, via))
         moved = (root != old_root) | (via != old_via)
-        loose = np.flatnonzero(moved & (reason == Reason.SIMILAR_WORDS) & (anchor != via))
+        loose = np.flatnonzero(moved & ((reason == Reason.SIMILAR_WORDS) | few_clicks) & (anchor != via))
         kinship = alignment.cosine(corpus.compare(loose, anchor[loose], np.ones(len(loose), bool)))
         astray = models.dissent(root) > 0
-        astray[loose[kinship < _LEAST_KINSHIP]] = True
+        astray[loose[kinship < np.where(few_clicks[loose], _LEAST_KINSHIP_WITH_CLICKS, _LEAST_KINSHIP)]] = (
+            True
+        )
         astray |= (reason == Reason.SAME_MEANING) & (reason[via] == Reason.SAME_MEANING)
         # Cutting the topmost gives those below it a new founder, whom they may well resemble.
         cut = np.flatnonzero(astray & ~astray[via])

@@ -1,31 +1,37 @@
 """Decides whether a query belongs with a more popular one, and why.
 
-The more people type a query, the surer it is a need of its own, and the more direct the evidence must be.
+The more people type a query, the surer it is a need of its own, and the more direct the evidence must be. Each
+threshold that is a pair runs from what a query typed once needs to what an anchor needs.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from upwell.arrays import Array
-from upwell.grouping import alignment as al
-from upwell.grouping.batch import Reason
+from upwell.grouping import alignment as flags
+from upwell.grouping.alignment import cosine, has
+from upwell.grouping.batch import DAY, Reason
+from upwell.grouping.candidates import leaders
 from upwell.grouping.corpus import Corpus
 from upwell.grouping.tally import Favourites
 
 ANCHOR_PEOPLE = 5
 """From this many people on, a query holds its own topic unless there is direct evidence against that."""
 
-# The cosine that a query typed once needs, and that an anchor needs.
-_RARE_COSINE, _ANCHOR_COSINE = 0.68, 0.87
-_SAME_TIME_EASE, _LONG_TEXT_EASE, _STAYING_EASE = 0.08, 0.25, 0.03
-_SUPPORTED_COSINE = 0.5
-_SAME_MEANING, _SAME_MEANING_RARE = 0.9, 0.8
-_LONG_TEXT_WORDS = 4
+_COSINE, _SAME_MEANING, _CLICK_OVERLAP = (0.73, 0.87), (0.8, 0.9), (0.35, 0.6)
+_SAME_TIME_EASE, _STAYING_EASE = 0.13, 0.03
+_ONE_WORD_COSINE = 0.8
+_STORY_WORDS, _STORY_COSINE = 4, (0.6, 0.72)
+
+_COMMON_WEIGHT = 3.25
+"""The weight of a word that about one query in 25 uses, such as a shop's own name."""
+_SUPPORTED_COSINE, _SUPPORTED_WITHIN = 0.5, (0.45, 0.3)
+_SURE_CLICKS, _MOST_NAMES = 4, 6
 # Each letter of an acronym narrows the phrases that it could stand for about fifteenfold.
 _LETTER_SURPRISE, _ACRONYM_SURPRISE = np.log(15), np.log(15)
-_DAY = 86_400_000_000
 
 
 class Verdicts(NamedTuple):
@@ -37,18 +43,16 @@ class Verdicts(NamedTuple):
 
 def respellings(likeness: Array, rank: Array, trusted: Array) -> Array:
     """The reason why each pair is one query typed in two ways, or FOUNDER where it is not."""
-    how = likeness["how"]
-    whole = (likeness["left_rest"] == 0) & (likeness["right_rest"] == 0) & (how & al.WORDY > 0)
-    whole &= trusted | ~_chance_acronyms(likeness, rank)
+    whole = (likeness["left_rest"] == 0) & (likeness["right_rest"] == 0) & has(likeness, flags.WORDY)
     reason = np.full(len(rank), Reason.SPACING, np.uint8)
     for flag, name in (
-        (al.NUMERAL, Reason.NUMERAL),
-        (al.REARRANGED, Reason.SAME_WORDS),
-        (al.TYPO, Reason.TYPO),
-        (al.ACRONYM, Reason.ACRONYM),
+        (flags.NUMERAL, Reason.NUMERAL),
+        (flags.REARRANGED, Reason.SAME_WORDS),
+        (flags.TYPO, Reason.TYPO),
+        (flags.ACRONYM, Reason.ACRONYM),
     ):
-        reason[how & flag > 0] = name
-    return np.asarray(reason * whole)
+        reason[has(likeness, flag)] = name
+    return np.asarray(reason * (whole & (trusted | ~_chance_acronyms(likeness, rank))))
 
 
 def _chance_acronyms(likeness: Array, rank: Array) -> Array:
@@ -71,78 +75,108 @@ class Evidence:
     clicked: Favourites
     reworded: Favourites
 
-    def judge(self, left: Array, right: Array, meaning: Array) -> Verdicts:
-        """Judge each `left` row against the more popular `right` row. `meaning` is their embeddings' cosine."""
-        people = self.keys["people"][left]
-        same_clicks, other_clicks = self._clicks_agree(left, right)
-        rewordings = np.where(
-            self.reworded.item[left] == self.keys["key"][right], self.reworded.times[left], 0
+    @cached_property
+    def names_a_document(self) -> Array:
+        """Keys whose clicks all but prove what they mean. A page that many sure keys lead to proves nothing."""
+        sure = (self.clicked.total >= _SURE_CLICKS) & (self.clicked.shares[:, 0] >= 0.6)
+        document = leaders(self.clicked.items[sure, 0])
+        sure[sure] = np.bincount(document)[document] <= _MOST_NAMES
+        return np.asarray(sure)
+
+
+class Pairs:
+    """Keys (`left`) beside more popular ones (`right`) that they might belong with."""
+
+    def __init__(self, evidence: Evidence, left: Array, right: Array) -> None:
+        self._evidence, self._left, self._right = evidence, left, right
+        self._key, self._other = evidence.keys.take(left), evidence.keys.take(right)
+        self._young, self._other_young = evidence.young[left], evidence.young[right]
+        people = self._key["people"]
+        self._standing = np.minimum(np.log(np.maximum(people, 1)) / np.log(np.float32(ANCHOR_PEOPLE)), 1)
+        self._same_clicks, self._other_clicks = self._compare_clicks()
+        self._rewordings = evidence.reworded.times(left, self._other["key"])
+        self._trusted = self._same_clicks | (self._rewordings > 0.3 * people)
+        starts = evidence.corpus.words.starts
+        # An acronym is as believable as its longer form is popular.
+        self._rank = np.where(
+            starts[right + 1] - starts[right] > starts[left + 1] - starts[left], right, left
         )
-        trusted = same_clicks | (rewordings > 0.3 * people)
-        likeness = self.corpus.compare(left, right, trusted)
-        cosine = al.cosine(likeness) * (trusted | ~_chance_acronyms(likeness, left))
-        respelt = respellings(likeness, left, trusted)
-        allowed = ~other_clicks & ~_other_model(likeness, trusted) & ~self._would_age(left, right)
-        within = (likeness["left_rest"] == 0) | (likeness["right_rest"] == 0)
-        supported = (cosine >= _SUPPORTED_COSINE) | (within & (cosine > 0.3))
-        rarity = 1 - np.minimum(np.log(np.maximum(people, 1)) / np.float32(np.log(ANCHOR_PEOPLE)), 1)
-        grounds = [
-            (Reason.SIMILAR_WORDS, self._similar(left, right, likeness, cosine, rarity), cosine),
-            (
-                Reason.SAME_MEANING,
-                meaning >= _SAME_MEANING - rarity * (_SAME_MEANING - _SAME_MEANING_RARE),
-                meaning,
-            ),
-            (Reason.REWORDED, supported & (rewordings >= np.maximum(1.5, 0.3 * people)), 1 + cosine),
-            (Reason.SAME_CLICKS, same_clicks & (supported | self._clicks_suffice(left, right)), 1 + cosine),
-        ]
-        reason, strength = np.zeros(len(left), np.uint8), np.zeros(len(left), np.float32)
+        self._likeness = evidence.corpus.compare(left, right, self._trusted)
+        self._cosine = cosine(self._likeness) * (
+            self._trusted | ~_chance_acronyms(self._likeness, self._rank)
+        )
+        self._within = (self._likeness["left_rest"] == 0) | (self._likeness["right_rest"] == 0)
+
+    def judge(self, meaning: Array) -> Verdicts:
+        """`meaning` is the cosine of each pair's embeddings, or NaN."""
+        supported = self._cosine >= np.where(self._within, self._needs(_SUPPORTED_WITHIN), _SUPPORTED_COSINE)
+        often_reworded = self._rewordings >= np.maximum(1.5, 0.3 * self._key["people"])
+        grounds = (
+            (Reason.SIMILAR_WORDS, self._similar() | self._short_form(), self._cosine),
+            (Reason.SAME_MEANING, meaning >= self._needs(_SAME_MEANING), meaning),
+            (Reason.REWORDED, supported & often_reworded, 1 + self._cosine),
+            (Reason.SAME_CLICKS, self._same_clicks & (supported | self._other_name()), 1 + self._cosine),
+        )
+        allowed = ~(self._other_clicks | self._other_model() | self._would_age())
+        reason, strength = np.zeros(len(allowed), np.uint8), np.zeros(len(allowed), np.float32)
         for name, holds, score in grounds:
             better = allowed & holds & (score > strength)
             reason[better], strength[better] = name, score[better]
+        respelt = respellings(self._likeness, self._rank, self._trusted)
         # People who click elsewhere did not mistype, but spacing changes nothing whatever they click.
-        direct = (respelt > 0) & (~other_clicks | (respelt == Reason.SPACING))
-        reason[direct], strength[direct] = respelt[direct], 3
-        popularity = 0.02 * np.log1p(self.keys["people"][right])
-        return Verdicts(reason, np.where(reason > 0, strength + popularity, 0))
+        direct = (respelt > 0) & (~self._other_clicks | (respelt == Reason.SPACING))
+        guessed = (respelt == Reason.TYPO) | (respelt == Reason.ACRONYM)
+        reason[direct], strength[direct] = respelt[direct], np.where(guessed, 3, 4)[direct]
+        return Verdicts(reason, (strength + 0.02 * np.log1p(self._other["people"])) * (reason > 0))
 
-    def _similar(self, left: Array, right: Array, likeness: Array, cosine: Array, rarity: Array) -> Array:
-        apart = np.abs(self.keys["first_seen"][left] - self.keys["first_seen"][right])
-        same_time = self.young[left] & self.young[right] & (apart < 3 * self.period * _DAY)
-        long = likeness["words"] >= _LONG_TEXT_WORDS
-        needed = _ANCHOR_COSINE - rarity * (_ANCHOR_COSINE - _RARE_COSINE + _SAME_TIME_EASE * same_time)
-        needed -= _STAYING_EASE * (self.keys["via"][left] == right)
+    def _needs(self, threshold: tuple[float, float]) -> Array:
+        return np.asarray(threshold[0] + self._standing * (threshold[1] - threshold[0]))
+
+    def _similar(self) -> Array:
+        likeness, cosines = self._likeness, self._cosine
+        apart = np.abs(self._key["first_seen"] - self._other["first_seen"])
+        same_time = self._young & self._other_young & (apart < 3 * self._evidence.period * DAY)
+        needed = np.maximum(self._needs(_COSINE), _ONE_WORD_COSINE * (likeness["words"] < 2))
+        needed -= _SAME_TIME_EASE * same_time * (1 - self._standing)
+        close = cosines >= needed - _STAYING_EASE * (self._key["via"] == self._right)
         # Two anchors that each have a word of their own are siblings, like two sizes of one shoe.
-        siblings = (rarity == 0) & (likeness["left_rest"] > 0) & (likeness["right_rest"] > 0)
-        story = long & same_time & (cosine >= _ANCHOR_COSINE - _LONG_TEXT_EASE)
-        return np.asarray((((cosine >= needed) & ~siblings) | story) & (likeness["how"] & al.WORDY > 0))
+        close &= self._within | (self._standing < 1)
+        common_extras = (likeness["heaviest"] < _COMMON_WEIGHT) & (cosines > 0.75)
+        one_story = same_time & (likeness["words"] >= _STORY_WORDS) & (cosines >= self._needs(_STORY_COSINE))
+        return np.asarray((close | common_extras | one_story) & has(likeness, flags.WORDY))
 
-    def _would_age(self, left: Array, right: Array) -> Array:
+    def _short_form(self) -> Array:
+        """Most who use the key's words type the longer query, as with `red dead` and `red dead redemption`."""
+        short = (self._likeness["left_rest"] == 0) & (self._likeness["words"] >= 2) & (self._cosine > 0.6)
+        short &= self._key["people"] < 0.6 * self._other["people"]
+        others = self._evidence.corpus.least_use(self._left[short]) - self._key["people"][short]
+        short[short] = self._other["people"][short] >= np.maximum(0.6 * others, ANCHOR_PEOPLE)
+        return np.asarray(short)
+
+    def _other_model(self) -> Array:
+        """Different numbers are different things, and only behaviour can say which of them a bare name means."""
+        likeness = self._likeness
+        clash = has(likeness, flags.LEFT_NUMBER) & has(likeness, flags.RIGHT_NUMBER)
+        return clash | has(likeness, flags.LEFT_SEQUEL) | (has(likeness, flags.RIGHT_SEQUEL) & ~self._trusted)
+
+    def _would_age(self) -> Array:
         """An old query would make the new topic that it joined look old."""
-        earlier = self.keys["first_seen"][right] - self.keys["first_seen"][left]
-        old = ~self.keys["novel"][left] | (earlier > 7 * self.period * _DAY)
-        return np.asarray(self.young[right] & old)
+        earlier = self._other["first_seen"] - self._key["first_seen"]
+        old = ~self._key["novel"] | (earlier > 7 * self._evidence.period * DAY)
+        return np.asarray(self._other_young & old)
 
-    def _clicks_agree(self, left: Array, right: Array) -> tuple[Array, Array]:
-        """Whether both lead to the same document, and whether they clearly lead to different ones."""
-        item, times, share, since = self.clicked
-        settled = (times >= 4) & (share >= 0.5)
-        same = (item[left] == item[right]) & (share[left] >= 0.4) & (share[right] >= 0.4)
+    def _compare_clicks(self) -> tuple[Array, Array]:
+        """Whether both lead to the same documents, and whether they clearly lead to different ones."""
+        clicked, left, right = self._evidence.clicked, self._left, self._right
+        overlap = clicked.overlap(left, right)
         # When a new thing comes, old broad queries start leading to it too. That makes it no less new.
-        born = self.keys["first_seen"] // _DAY
-        drifted = self.young[left] & ~self.young[right] & (since[right] >= born[left])
-        drifted &= self.keys["people"][left] >= ANCHOR_PEOPLE
-        return same & ~drifted, settled[left] & settled[right] & (item[left] != item[right])
+        drifted = self._young & ~self._other_young & (self._standing == 1)
+        drifted &= clicked.since[right] >= self._key["first_seen"] // DAY
+        settled = np.minimum(clicked.total[left], clicked.total[right]) >= _SURE_CLICKS
+        settled &= np.minimum(clicked.shares[left, 0], clicked.shares[right, 0]) >= 0.5
+        return (overlap >= self._needs(_CLICK_OVERLAP)) & ~drifted, settled & (overlap < 0.1)
 
-    def _clicks_suffice(self, left: Array, right: Array) -> Array:
-        """Clicks are so many and so united that the words need not agree."""
-        sure = (self.clicked.times >= 4) & (self.clicked.share >= 0.6)
-        return np.asarray(sure[left] & sure[right])
-
-
-def _other_model(likeness: Array, trusted: Array) -> Array:
-    """Different numbers are different things, and only behaviour can say which of them a bare name means."""
-    how = likeness["how"]
-    clash = (how & al.LEFT_NUMBER > 0) & (how & al.RIGHT_NUMBER > 0)
-    sequel = (how & al.LEFT_SEQUEL > 0) | ((how & al.RIGHT_SEQUEL > 0) & ~trusted)
-    return np.asarray(clash | sequel)
+    def _other_name(self) -> Array:
+        """Clicks alone, between queries that share no word: an engine answers a shared word with the same page."""
+        sure = self._evidence.names_a_document
+        return np.asarray(sure[self._left] & sure[self._right] & (self._within | (self._cosine == 0)))

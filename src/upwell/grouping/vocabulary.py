@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 from xxhash import xxh64_intdigest
 
-from upwell.arrays import Array, string_buffers
+from upwell.arrays import Array, to_arrow, to_numpy, whole
 from upwell.grouping import lexicon
 from upwell.grouping.sparse import Ragged, starts_of
 from upwell.numbering import Numbering
-from upwell.text import token_table
+from upwell.text.hashing import hash_strings
 from upwell.text.words import plain_words, stem
 
 MOST_WORDS = 48
@@ -34,6 +36,7 @@ SPELLING = np.dtype([("hash", "u8"), ("stem", "u8"), ("sum", "u8"), ("alphabet",
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
 _PIECE = re.compile(rf"[0-9]+(?:\.[0-9]+)*|[{_UNSPACED}]+|[^0-9{_UNSPACED}]+")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
+_FULL_SIZE_KANA = str.maketrans("ァィゥェォ", "アイウエオ")
 _ROWS_AT_ONCE = 1 << 19
 
 
@@ -73,10 +76,11 @@ def _tokenize(queries: pl.Series, known: Vocabulary) -> tuple[list[Ragged], Arra
     numbering.add(known.spellings["hash"][whole_words])
     parts, texts = [], []
     for start in range(0, max(len(queries), 1), _ROWS_AT_ONCE):
-        tokens = token_table.split(*string_buffers(queries.slice(start, _ROWS_AT_ONCE).to_arrow()))
-        numbers, new = numbering.add(tokens.hashes)
-        texts += tokens.texts(new).to_pylist()
-        parts.append(Ragged(np.concatenate([[0], tokens.row_ends]), numbers.astype(np.int32)))
+        column = whole(queries.slice(start, _ROWS_AT_ONCE).to_arrow()).cast(pa.large_string())
+        lists = pc.ascii_split_whitespace(pc.ascii_lower(column), max_splits=2 * MOST_WORDS)
+        numbers, new = numbering.add(hash_strings(lists.values))
+        texts += lists.values.take(to_arrow(new)).to_pylist()
+        parts.append(Ragged(to_numpy(lists.offsets, np.int32).astype(np.int64), numbers.astype(np.int32)))
     return parts, whole_words, texts
 
 
@@ -108,7 +112,7 @@ def _pieces(word: str) -> list[str]:
     pieces = []
     for piece in _PIECE.findall(word)[:MOST_WORDS]:
         if _IS_UNSPACED(piece):
-            run = piece[:MOST_WORDS]
+            run = piece[:MOST_WORDS].translate(_FULL_SIZE_KANA)
             pieces += [run[at // 2 : at // 2 + 1 + at % 2] for at in range(2 * len(run) - 1)]
         else:
             pieces.append(piece)

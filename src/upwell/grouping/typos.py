@@ -15,7 +15,7 @@ _ODDS = np.array(
     [
         [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0],
         [_NEVER, _NEVER, _NEVER, 10, 2, 2, 1, 1, 1, 1, 1, 1],
-        [_NEVER, _NEVER, _NEVER, 40, 8, 5, 2.5, 2, 1, 1, 1, 1],
+        [_NEVER, _NEVER, _NEVER, 60, 8, 5, 2.5, 2, 1, 1, 1, 1],
         [_NEVER, _NEVER, _NEVER, _NEVER, _NEVER, _NEVER, _NEVER, 40, 15, 8, 4, 3],
         [_NEVER] * 12,
     ]
