@@ -82,7 +82,7 @@ def cut_blocks(chunks: Iterable[bytes], layout: TextLayout, skip: int, source: s
 
 def count_lines(data: bytes, newline: bytes) -> int:
     text, step = np.frombuffer(data, np.uint8), 1 << 18  # small steps stay in the processor's cache
-    return sum(np.count_nonzero(text[at : at + step] == newline[0]) for at in range(0, len(text), step))
+    return sum(int(np.count_nonzero(text[at : at + step] == newline[0])) for at in range(0, len(text), step))
 
 
 def newline_of(sample: bytes) -> bytes:

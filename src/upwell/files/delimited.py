@@ -72,7 +72,7 @@ class Delimited:
         def lines() -> Array:
             return block.first_line + _record_lines(data, enclosed, self.newline)
 
-        known_lines = lines() if ragged else []
+        known_lines = lines() if ragged else np.empty(0)
         left_out = [(int(known_lines[record]), reason) for record, reason in ragged.items()]
         return Rows(table, lambda: np.delete(lines(), list(ragged)), left_out)
 
@@ -101,7 +101,7 @@ class Delimited:
                 invalid_row_handler=leave_out,
             ),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(columns, pa.large_string()), include_columns=columns
+                column_types=dict.fromkeys(columns, pa.string()), include_columns=columns
             ),
         )
         return table, ragged
@@ -147,7 +147,11 @@ def _header_index(rows: list[list[str]], width: int, expected: set[str]) -> int:
     if candidates:
         return max(candidates, key=lambda index: (named[index], -index))
     first = next(iter(filled), 0)
-    return first if named.get(first) and len(rows[first]) == 1 else next(iter(wide), first)
+    # In a plain list, only some lines happen to have a delimiter in them.
+    is_list = len(rows[first]) == 1 and (
+        named.get(first) or 3 * sum(len(row) == 1 for row in rows) > len(rows)
+    )
+    return first if is_list else next(iter(wide), first)
 
 
 def _column_names(header: list[str], width: int) -> list[str]:
@@ -174,4 +178,4 @@ def _record_lines(data: Array, enclosed: Array, newline: bytes) -> Array:
     breaks = (data == ord("\n")) | (data == ord("\r"))
     starts = np.flatnonzero(~breaks & np.concatenate([[True], breaks[:-1]]))
     outside_quotes = np.searchsorted(enclosed.ravel(), starts) % 2 == 0
-    return np.searchsorted(np.flatnonzero(data == newline[0]), starts[outside_quotes])
+    return np.asarray(np.searchsorted(np.flatnonzero(data == newline[0]), starts[outside_quotes]))

@@ -105,15 +105,22 @@ class TypedTable:
     def pieces(
         self, columns: Sequence[str], skip: int = 0, see: Callable[[bytes], object] = len
     ) -> Iterator[Piece]:
+        known_rows = 0
         for chunk in self.content():
             see(chunk)
+            # Only a frame's content can extend another's, and it has a line for each row.
+            known_rows, skip = known_rows + chunk.count(b"\n", 0, skip), max(0, skip - len(chunk))
         done = 0
         for batch in self.batches(columns):
-            numbers = partial(np.arange, done + 1, done + len(batch) + 1)
             done += len(batch)
-            yield Piece(
-                partial(Rows, pa.Table.from_batches([batch]), numbers), batch.nbytes, done / self.rows
-            )
+            if len(fresh := batch.slice(max(0, min(len(batch), known_rows - done + len(batch))))):
+                numbers = partial(np.arange, done - len(fresh) + 1, done + 1)
+                yield Piece(
+                    partial(Rows, pa.Table.from_batches([fresh]), numbers), fresh.nbytes, done / self.rows
+                )
+
+    def without_header(self) -> "Table":
+        return self
 
 
 def open_table(

@@ -84,19 +84,20 @@ class Encoder:
             draws = np.where(
                 self._user_hashes(searches) == UNKNOWN_USER, draws, hash_strings(searches["user"])
             )
-        return np.less(draws / 2.0**64, self.sample)  # type: ignore[no-any-return]
+        return np.less(draws / 2.0**64, self.sample)
 
 
 @cache
 def _text_flags() -> Array:
     """The flags for each combination of token marks."""
-    every = np.arange(256)
     rules = {
         Flag.NAVIGATIONAL: marks.navigational,
         Flag.MACHINE_MADE: marks.machine_made,
         Flag.PROBE: marks.probe,
     }
-    return np.bitwise_or.reduce([rule(every) * np.uint16(flag) for flag, rule in rules.items()])  # type: ignore[no-any-return]
+    return np.array(
+        [sum(flag for flag, rule in rules.items() if rule(bits)) for bits in range(256)], np.uint16
+    )
 
 
 @cache

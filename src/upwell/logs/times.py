@@ -112,7 +112,7 @@ def _from_numbers(texts: pl.Series) -> pl.DataFrame:
         .round()
         .cast(pl.Int64, strict=False)
     )
-    exact = pl.when(number >= 1e17).then(whole // 1000)
+    exact: pl.Expr = pl.when(number >= 1e17).then(whole // 1000)
     if texts.str.contains(r"^(?:199|20\d)\d{11}$").any():
         exact = pl.when(is_packed).then(packed).otherwise(exact)
     return pl.DataFrame({"text": texts.str.replace(",", ".", literal=True)}).select(

@@ -21,7 +21,7 @@ Strings = Iterable[str | None] | Any
 """A list, or a NumPy, pandas, Polars or Arrow column."""
 
 _STRINGS_AT_ONCE = 1 << 17
-_FIRST_LAYER_SHARE, _LATER_LAYERS_SHARE = 0.7, 0.2
+_FIRST_LAYER_SHARE, _LATER_LAYERS_SHARE = 0.75, 0.15
 
 
 class History:

@@ -58,7 +58,7 @@ def _count(lives: Lives, first_window: int, now: int) -> Iterator[tuple[str, str
 
 
 def _earliest(lives: Lives, among: Array) -> Array:
-    return np.minimum.reduceat(np.where(among, lives.ages, _NEVER), lives.starts[:-1])  # type: ignore[no-any-return]
+    return np.minimum.reduceat(np.where(among, lives.ages, _NEVER), lives.starts[:-1])
 
 
 def _by_window(by: str, bucket: str, wait: Array, watched: Array) -> Iterator[tuple[str, str, str, int, int]]:

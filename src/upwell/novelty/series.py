@@ -36,12 +36,12 @@ class Lives:
 
     @cached_property
     def first_seen(self) -> Array:
-        return self.column("time")[self.starts[:-1]]  # type: ignore[no-any-return]
+        return self.column("time")[self.starts[:-1]]
 
     @cached_property
     def ages(self) -> Array:
         """How long after first sight each search came."""
-        return self.column("time") - self.first_seen[self.owners]  # type: ignore[no-any-return]
+        return self.column("time") - self.first_seen[self.owners]
 
     @cached_property
     def visitors(self) -> tuple[Array, Array]:
@@ -56,7 +56,7 @@ class Lives:
 
     def total(self, values: Array) -> Array:
         """The sum over each life of a value for each search."""
-        return np.add.reduceat(values, self.starts[:-1], dtype=np.int64)  # type: ignore[no-any-return]
+        return np.add.reduceat(values, self.starts[:-1], dtype=np.int64)
 
     def first_visits(self) -> Array:
         """Whether each search was a known user's first in its life."""

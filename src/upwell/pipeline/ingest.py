@@ -127,7 +127,14 @@ def _add(
     number = 1 + max((source.id for source in manifest.sources), default=0)
     name = os.path.abspath(table.name) if os.path.exists(table.name) else table.name  # noqa: PTH100, PTH110
     added = StoredSource(
-        number, name, now, digest.content(unfinished), asdict(log), body, tail, earlier and earlier.id
+        number,
+        name,
+        now,
+        digest.content(unfinished),
+        asdict(log),
+        body,
+        tail,
+        earlier.id if earlier else None,
     )
     longer = [source for source in candidates if source.content.length > digest.length]
     return None if any(_starts_with(store, manifest, source, added) for source in longer) else added

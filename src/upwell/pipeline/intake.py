@@ -94,10 +94,13 @@ class Intaker:
             tables.append(self.encoder.encode(searches))
             rejects = [entry for entry in left_out if entry[1] != NOT_DATA]
             outcome.rejects += rejects
-            outcome.set_aside += {
-                "not-data": len(left_out) - len(rejects),
-                "not-sampled": len(searches) - len(tables[-1]),
-            }  # type: ignore[arg-type]
+            outcome.set_aside += Counter(
+                {
+                    "not-data": len(left_out) - len(rejects),
+                    "not-sampled": len(searches) - len(tables[-1]),
+                }
+            )
+
         stored = pa.concat_tables(tables)
         tables.clear()
         times = to_numpy(stored["time"], np.int64)

@@ -103,7 +103,8 @@ class _NovelSearches:
     def lives(self, batch: tuple[int, int]) -> Lives:
         """In order of first sight, and then of fingerprint, whatever order the log's rows had."""
         cuts = (
-            np.searchsorted(to_numpy(found["life"], np.uint32), np.uint32(batch)) for found in self._found
+            np.searchsorted(to_numpy(found["life"], np.uint32), np.array(batch, np.uint32))
+            for found in self._found
         )
         slices = [found[a:b] for found, (a, b) in zip(self._found, cuts, strict=True)]
         searches = pl.DataFrame(pa.concat_tables(slices).combine_chunks())

@@ -83,7 +83,8 @@ class View:
 
     @cached_property
     def in_history(self) -> Callable[[Array], Array] | None:
-        return self.manifest.history and open_history(self.store, self.manifest.history).contains_hashes
+        history = self.manifest.history
+        return open_history(self.store, history).contains_hashes if history else None
 
     def require_searches(self) -> None:
         _ = self.first_time

@@ -77,7 +77,7 @@ def _rhythm(origin: int, days: int) -> Array:
     """Each hour's relative traffic: quiet at night, and busier at weekends."""
     hours = origin // HOUR + np.arange(24 * days)
     weekday = (hours // 24 + 3) % 7
-    return (1 - 0.8 * np.cos(2 * np.pi * (hours % 24 - 4) / 24)) * _WEEKDAYS[weekday]  # type: ignore[no-any-return]
+    return np.asarray((1 - 0.8 * np.cos(2 * np.pi * (hours % 24 - 4) / 24)) * _WEEKDAYS[weekday])
 
 
 def _times(weights: Array, count: int, rng: np.random.Generator) -> Array:

@@ -71,17 +71,16 @@ def is_ordinary(tokens: pl.Series) -> pl.Series:
     return tokens.str.contains("^[a-z]{1,23}$") & ~special
 
 
-def navigational(marks: Array) -> Array:
+def navigational(marks: int) -> bool:
     """An address and nothing else: `amazon.com prime day` is a real query."""
-    return np.not_equal(marks & ADDRESS, 0) & np.equal(marks & WORDY, 0)  # type: ignore[no-any-return]
+    return bool(marks & ADDRESS and not marks & WORDY)
 
 
-def machine_made(marks: Array) -> Array:
+def machine_made(marks: int) -> bool:
     """Campaign tags, unfilled placeholders, ids and lists of stock numbers, without a word among them."""
-    return np.not_equal(marks & (TAG | CODE), 0) & np.equal(marks & WORDY, 0)  # type: ignore[no-any-return]
+    return bool(marks & (TAG | CODE) and not marks & WORDY)
 
 
-def probe(marks: Array) -> Array:
+def probe(marks: int) -> bool:
     """What vulnerability scanners send."""
-    injected = SQL_VERB | SQL_REST
-    return np.not_equal(marks & PROBE, 0) | np.equal(marks & injected, injected)  # type: ignore[no-any-return]
+    return bool(marks & PROBE or (marks & SQL_VERB and marks & SQL_REST))

@@ -85,7 +85,7 @@ def _chance_of_late_arrival(timeline: Timeline, first_seen: Array, test: SurgeTe
     earlier = (people[: -len(level)].sum() + remembered) / unit
     since = np.cumsum(level[::-1])[::-1]
     first = np.clip(timeline.period_of(first_seen) - (timeline.periods - len(level)), 0, len(level) - 1)
-    return (since[first] / (since[0] + earlier)) ** test.counts.sum(axis=1)  # type: ignore[no-any-return]
+    return np.asarray((since[first] / (since[0] + earlier)) ** test.counts.sum(axis=1))
 
 
 def _false_discovery_rates(chances: Array) -> Array:
@@ -97,7 +97,7 @@ def _false_discovery_rates(chances: Array) -> Array:
 
 
 def _worth_listing(shift: Shift, rates: Array) -> Array:
-    return (rates <= FALSE_DISCOVERY_RATE) | (shift.chance <= _WORTH_LISTING)  # type: ignore[no-any-return]
+    return (rates <= FALSE_DISCOVERY_RATE) | (shift.chance <= _WORTH_LISTING)
 
 
 def _recent_pace(test: SurgeTest, shift: Shift) -> tuple[Array, Array]:
@@ -115,4 +115,4 @@ def _still_growing(test: SurgeTest) -> Array:
     now, then = slice(-week, None), slice(-2 * week, -week)
     counts, level = test.counts[:, now].sum(axis=1), test.traffic.level
     before = test.counts[:, then].sum(axis=1) * level[now].sum() / max(level[then].sum(), 1e-9)
-    return (counts >= 5) & (counts > before + np.sqrt(counts + before))  # type: ignore[no-any-return]
+    return np.asarray((counts >= 5) & (counts > before + np.sqrt(counts + before)))

@@ -121,11 +121,13 @@ def _clumping(counts: Array, level: Array, drift: float) -> Array:
     split = level[1:] / (level[1:] + level[:-1])
     variance = pair * split * (1 - split) * (1 + drift * pair / 4)
     squares = (counts[:, 1:] - pair * split) ** 2 / np.maximum(variance, 1e-9)
-    return np.maximum(1, (squares.sum(axis=1) + _PRIOR_PERIODS) / ((pair > 0).sum(axis=1) + _PRIOR_PERIODS))  # type: ignore[no-any-return]
+    return np.asarray(
+        np.maximum(1, (squares.sum(axis=1) + _PRIOR_PERIODS) / ((pair > 0).sum(axis=1) + _PRIOR_PERIODS))
+    )
 
 
 def _tail(observed: Array, mean: Array, size: Array, upper: bool) -> Array:
     """The negative binomial's chance of a count at least, or at most, that observed."""
     if upper:
-        return betainc(np.maximum(observed, 1e-9), size, mean / (mean + size))  # type: ignore[no-any-return]
-    return betainc(size, observed + 1, size / (mean + size))  # type: ignore[no-any-return]
+        return np.asarray(betainc(np.maximum(observed, 1e-9), size, mean / (mean + size)))
+    return np.asarray(betainc(size, observed + 1, size / (mean + size)))

@@ -72,7 +72,7 @@ class Timeline:
         return 1.0 if self.period.counted else ((self.now - 1) % DAY + 1) / DAY
 
     def period_of(self, times: Array) -> Array:
-        return np.rint((times // DAY - self.start // DAY) / self._period_days).astype(np.int64)
+        return np.asarray(np.rint((times // DAY - self.start // DAY) / self._period_days), np.int64)
 
     def before(self, days: int, times: int = 1) -> int:
         """When the last so many days began, or the whole periods that stand for them; or several such stretches."""
@@ -100,7 +100,7 @@ class Timeline:
         """For each key, the position of its topic in `topics`, or -1."""
         positions = np.full(len(self.keys), -1)
         positions[topics] = np.arange(len(topics))
-        return positions[self.topics]  # type: ignore[no-any-return]
+        return positions[self.topics]
 
     def counts(self, measure: str, rows: Array, size: int, last: int) -> Array:
         """A matrix of `size` rows by the last so many periods. `rows` says which row each key counts in, or -1."""

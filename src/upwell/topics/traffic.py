@@ -45,7 +45,7 @@ def _agreed_level(steady: Array, totals: Array) -> Array:
         # The total counts for a few people, which steadies periods in which these topics had hardly any.
         anchor = 3 / level.mean()
         level = ((weights * clipped).sum(axis=0) + anchor * totals) / ((weights * shares).sum() + anchor)
-    return level * np.median(totals[totals > 0] / level[totals > 0])  # type: ignore[no-any-return]
+    return level * np.median(totals[totals > 0] / level[totals > 0])
 
 
 def _drift(steady: Array, level: Array) -> float:

@@ -143,10 +143,14 @@ class Manifest:
 
 
 def _source(fields: dict[str, Any]) -> StoredSource:
-    intakes = {name: _intake(fields[name]) for name in ("body", "tail")}
-    return StoredSource(**fields | intakes | {"content": Content(**fields["content"])})
+    fields.update(
+        body=_intake(fields["body"]), tail=_intake(fields["tail"]), content=Content(**fields["content"])
+    )
+    return StoredSource(**fields)
 
 
 def _intake(fields: dict[str, Any]) -> Intake:
-    parts = [Part(**part | {"days": [PartDay(*day) for day in part["days"]]}) for part in fields["parts"]]
-    return Intake(**fields | {"parts": parts})
+    fields["parts"] = [
+        Part(**part | {"days": [PartDay(*day) for day in part["days"]]}) for part in fields["parts"]
+    ]
+    return Intake(**fields)
