@@ -13,10 +13,8 @@ import polars as pl
 
 from upwell.arrays import Array, is_sorted, stable_order
 from upwell.clock import DAY, HOUR, MINUTE, SECOND
-from upwell.compiled import kernel
 from upwell.logs.rules import DUPLICATE
 from upwell.logs.searches import UNKNOWN_USER, Flag
-from upwell.numbering import Numbering
 
 _FLAG_RULES = {
     "probe": Flag.PROBE,
@@ -28,6 +26,7 @@ _TYPING_PAUSE = 3 * SECOND
 _MOST_REPEATS = 20
 _MOST_IN_A_DAY, _MOST_IN_A_BURST, _BURST = 500, 60, 5 * MINUTE
 _LEAST_KEYS_OF_A_PROXY = 10
+_SPREAD = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Cleaned(NamedTuple):
@@ -44,7 +43,7 @@ def clean(rows: pl.DataFrame, keep: Collection[str] = ()) -> Cleaned:
     sieve = _Sieve(rows, keep)
     _sift_users(sieve)
     flags = rows["flags"].to_numpy()
-    flagged = np.flatnonzero(flags > Flag.COARSE)
+    flagged = np.flatnonzero(flags > np.uint16(Flag.COARSE))
     for rule, flag in _FLAG_RULES.items():
         sieve.set_aside(rule, flagged[flags[flagged] & flag != 0])
     if "count" in rows.columns:
@@ -75,11 +74,9 @@ def _sift_users(sieve: _Sieve) -> None:
     known = users != UNKNOWN_USER
     if not known.any():
         return
-    persons, first = Numbering().add(users + (times // DAY).astype(np.uint64))
-    rows_each, hasty = np.zeros(len(first), np.int64), np.zeros(len(times), bool)
-    _scan_persons(persons, times, np.full(len(first), -1), rows_each, hasty)
-    exact = known & (sieve.rows["flags"].to_numpy() & Flag.COARSE == 0)
-    busy = known & (rows_each > _LEAST_KEYS_OF_A_PROXY)[persons]
+    persons = users + (times // DAY).view(np.uint64)
+    hasty, busy = _screen(persons, times, known)
+    exact = known & (sieve.rows["flags"].to_numpy() & np.uint16(Flag.COARSE) == 0)
 
     if (hasty & exact).any():
         _unite_duplicates(sieve, sieve.among(hasty & exact, persons))
@@ -154,13 +151,29 @@ def _repeats(suspects: pl.DataFrame) -> pl.Series:
     return suspects.sort("time", "query").filter(earlier >= _MOST_REPEATS)["row"]
 
 
-@kernel
-def _scan_persons(persons: Array, times: Array, latest: Array, rows_each: Array, hasty: Array) -> None:
-    """Count each person's rows, and mark those within a typing pause of another."""
-    for row in range(len(persons)):
-        person = persons[row]
-        before = latest[person]
-        if before >= 0 and times[row] - times[before] <= _TYPING_PAUSE:
-            hasty[before] = hasty[row] = True
-        latest[person] = row
-        rows_each[person] += 1
+def _screen(persons: Array, times: Array, known: Array) -> tuple[Array, Array]:
+    """Rows within a typing pause of another by the same person, and rows of persons with many.
+
+    Persons are told apart by their high bits only. Two that share them are needlessly looked at, and no more.
+    """
+    row_bits = np.uint64(len(times).bit_length())
+    packed = (persons * _SPREAD) >> row_bits << row_bits
+    packed |= np.arange(len(times), dtype=np.uint64)
+    packed = packed if known.all() else packed[known]
+    packed.sort()
+
+    def alike(distance: int) -> Array:
+        return np.flatnonzero((packed[distance:] ^ packed[:-distance]) >> row_bits == 0)
+
+    def rows(positions: Array) -> Array:
+        return (packed[positions] & ((np.uint64(1) << row_bits) - np.uint64(1))).view(np.int64)
+
+    hasty, busy = np.zeros(len(times), bool), np.zeros(len(times), bool)
+    pairs = alike(1)
+    earlier, later = rows(pairs), rows(pairs + 1)
+    soon = times[later] - times[earlier] <= _TYPING_PAUSE
+    hasty[earlier[soon]] = hasty[later[soon]] = True
+    runs = alike(_LEAST_KEYS_OF_A_PROXY)
+    for step in range(_LEAST_KEYS_OF_A_PROXY + 1):
+        busy[rows(runs + step)] = True
+    return hasty, busy

@@ -20,7 +20,7 @@ from upwell.logs.searches import Encoder
 from upwell.logs.tabular import TabularLog
 from upwell.parallel import in_order
 from upwell.workspace.manifest import Intake, Part
-from upwell.workspace.parts import write_part
+from upwell.workspace.parts import by_day, write_part
 from upwell.workspace.rejects import write_rejects
 from upwell.workspace.store import Store
 
@@ -88,28 +88,22 @@ class Intaker:
 
     def _store_pieces(self, pieces: list[Piece]) -> Outcome:
         size = sum(piece.size for piece in pieces)
-        outcome, tables = Outcome(size=size, progress=pieces[-1].progress, complete=pieces[-1].complete), []
+        outcome = Outcome(size=size, progress=pieces[-1].progress, complete=pieces[-1].complete)
+        blocks: dict[bool, list[pa.Table]] = {False: [], True: []}
         while pieces:
             searches, left_out = self.log.parse(pieces.pop(0).read())
-            tables.append(self.encoder.encode(searches))
+            stored = by_day(self.encoder.encode(searches))
             rejects = [entry for entry in left_out if entry[1] != NOT_DATA]
             outcome.rejects += rejects
-            outcome.set_aside += Counter(
-                {
-                    "not-data": len(left_out) - len(rejects),
-                    "not-sampled": len(searches) - len(tables[-1]),
-                }
-            )
-
-        stored = pa.concat_tables(tables)
-        tables.clear()
-        times = to_numpy(stored["time"], np.int64)
-        stray = (times < _EARLIEST_TIME) | (times > self.ingested_at + DAY)
-        if stray.any():
-            outcome.parts.append(write_part(self.store, stored.filter(to_arrow(stray)), stray=True))
-            stored = stored.filter(to_arrow(~stray))
-        if len(stored):
-            outcome.parts.append(write_part(self.store, stored))
+            unstored = {"not-data": len(left_out) - len(rejects), "not-sampled": len(searches) - len(stored)}
+            outcome.set_aside += Counter(unstored)
+            times = to_numpy(stored["time"], np.int64)
+            stray = (times < _EARLIEST_TIME) | (times > self.ingested_at + DAY)
+            if stray.any():
+                blocks[True].append(stored.filter(to_arrow(stray)))
+                stored = stored.filter(to_arrow(~stray))
+            blocks[False] += [stored] * (len(stored) > 0)
+        outcome.parts = [write_part(self.store, tables, stray) for stray, tables in blocks.items() if tables]
         return outcome
 
 

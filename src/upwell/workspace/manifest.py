@@ -19,7 +19,7 @@ class PartDay(NamedTuple):
 
 @dataclass(frozen=True)
 class Part:
-    """A Parquet file of searches in time order."""
+    """A Parquet file of searches in order of day."""
 
     file: str
     days: list[PartDay]

@@ -1,9 +1,11 @@
 """Writes and reads the Parquet files that hold searches."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -20,16 +22,29 @@ BASIC_COLUMNS = ("time", "key", "user", "flags", "query")
 _LEAST_GROUP_ROWS = 4096
 
 
-def write_part(store: Store, searches: pa.Table, stray: bool = False) -> Part:
-    """Store searches in time order, in row groups that end where days do."""
-    times = to_numpy(searches["time"], np.int64)
-    if not is_sorted(times):
-        order = stable_order(times)
-        searches, times = searches.combine_chunks().take(to_arrow(order)), times[order]
-    starts = run_starts(times // DAY).tolist()
+def by_day(searches: pa.Table) -> pa.Table:
+    """Rows in order of day. A block is best put in order by itself, while it is in the processor's cache."""
+    days = to_numpy(searches["time"], np.int64) // DAY
+    return searches if is_sorted(days) else searches.take(to_arrow(stable_order(days)))
+
+
+def write_part(store: Store, blocks: Sequence[pa.Table], stray: bool = False) -> Part:
+    """Store blocks of searches, each in order of day, in row groups that end where days do."""
+    slices: dict[int, list[pa.Table]] = {}
+    spans: dict[int, list[int]] = {}
+    for block in blocks:
+        times = to_numpy(block["time"], np.int64)
+        starts = run_starts(times // DAY)
+        firsts, lasts = np.minimum.reduceat(times, starts[:-1]), np.maximum.reduceat(times, starts[:-1])
+        for (start, end), first, last in zip(
+            pairwise(starts.tolist()), firsts.tolist(), lasts.tolist(), strict=True
+        ):
+            slices.setdefault(first // DAY, []).append(block.slice(start, end - start))
+            spans.setdefault(first // DAY, []).extend((first, last))
     days = [
-        PartDay(int(times[a] // DAY), b - a, int(times[a]), int(times[b - 1])) for a, b in pairwise(starts)
+        PartDay(day, sum(map(len, slices[day])), min(spans[day]), max(spans[day])) for day in sorted(slices)
     ]
+    searches = pa.concat_tables(piece for day in days for piece in slices[day.day])
     file = store.new_file(SEARCHES, ".parquet")
     schema = pa.schema(field.with_nullable(field.name not in BASIC_COLUMNS) for field in searches.schema)
     searches = pa.Table.from_arrays(searches.columns, schema=schema)
@@ -44,7 +59,7 @@ def write_part(store: Store, searches: pa.Table, stray: bool = False) -> Part:
         write_page_checksum=True,
         write_batch_size=1 << 14,
     ) as writer:
-        for start, end in _row_groups(starts):
+        for start, end in _row_groups([0, *accumulate(day.rows for day in days)]):
             writer.write_table(searches.slice(start, end - start), row_group_size=end - start)
     return Part(file, days, stray)
 
@@ -61,7 +76,7 @@ def read_days(
 
 def stored_columns(store: Store, part: Part) -> list[str]:
     with store.reading(part.file) as path:
-        return list(_metadata(path).schema.to_arrow_schema().names)
+        return _footer(path).columns
 
 
 def _row_groups(day_starts: list[int]) -> Iterator[tuple[int, int]]:
@@ -80,23 +95,29 @@ def _read_part(
     if start == end:
         return None
     with store.reading(part.file) as path:
-        metadata = _metadata(path)
-        edges = [
-            0,
-            *accumulate(metadata.row_group(index).num_rows for index in range(metadata.num_row_groups)),
-        ]
-        groups = [index for index, (a, b) in enumerate(pairwise(edges)) if a < end and b > start]
-        with pq.ParquetFile(
-            path, metadata=metadata, page_checksum_verification=True, pre_buffer=False, memory_map=True
-        ) as file:
-            columns = [*BASIC_COLUMNS, *(name for name in extra if name in file.schema_arrow.names)]
-            table = file.read_row_groups(groups, columns, use_threads=False)
+        metadata, edges, names = _footer(path)
         if edges[-1] != part.rows:
             raise ValueError("the manifest counts other rows")
+        groups = range(bisect_right(edges, start) - 1, bisect_left(edges, end))
+        with pa.memory_map(str(path)) as mapped:
+            file = pq.ParquetFile(
+                mapped, metadata=metadata, page_checksum_verification=True, pre_buffer=False
+            )
+            columns = [*BASIC_COLUMNS, *(name for name in extra if name in names)]
+            table = file.read_row_groups(groups, columns, use_threads=False)
     return table.slice(start - edges[groups[0]], end - start)
 
 
+class _Footer(NamedTuple):
+    metadata: pq.FileMetaData
+    edges: list[int]
+    """The row at which each row group starts, and then the number of rows."""
+    columns: list[str]
+
+
 @lru_cache(maxsize=512)
-def _metadata(path: Path) -> pq.FileMetaData:
+def _footer(path: Path) -> _Footer:
     """Files never change and names are never reused, so a footer can be kept."""
-    return pq.read_metadata(path)
+    metadata = pq.read_metadata(path)
+    edges = [0, *accumulate(metadata.row_group(index).num_rows for index in range(metadata.num_row_groups))]
+    return _Footer(metadata, edges, metadata.schema.to_arrow_schema().names)
