@@ -11,10 +11,10 @@ from upwell.numbering import Numbering
 
 Pairs = tuple[Array, Array]
 
-_LEAST_OVERLAP = 0.25
+_LEAST_OVERLAP = 0.3
 # Small days get a thorough search; large ones share a fixed amount of work, down to a floor.
 _POSTINGS_A_DAY, _DEPTHS = 2_000_000, (16, 200)
-_PAIRS_A_DAY, _NEIGHBOURS = 200_000, (3, 12)
+_PAIRS_A_DAY, _NEIGHBOURS = 200_000, (3, 10)
 
 
 def by_words(corpus: Corpus, rows: Array) -> Pairs:

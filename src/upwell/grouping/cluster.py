@@ -28,6 +28,7 @@ from upwell.text.keys import fingerprints, topic_ids
 from upwell.text.words import check_language
 
 _MOST_EMBEDDED = 30_000
+_BREVITY = 0.2
 
 
 def cluster(
@@ -52,9 +53,8 @@ def cluster(
     if queries.is_empty():
         return pl.DataFrame(schema=dict.fromkeys(("query", "topic_id", "label"), pl.String))
     keys = _distinct_keys(queries, language)
-    corpus = Corpus(*read(keys.spellings, Vocabulary.empty(), language), keys.counts)
-    groups = group(corpus, keys.counts, None if model is None else _embed(model, keys.spellings))
-    labels, rows = _most_typical(corpus, groups, keys.counts), groups[keys.of_row]
+    groups = group(keys.corpus, keys.counts, None if model is None else _embed(model, keys.spellings))
+    labels, rows = _most_typical(keys.corpus, groups, keys.counts), groups[keys.of_row]
     ids = earliest(groups, np.zeros(len(groups), np.int64), keys.prints)[labels]
     return pl.DataFrame(
         [queries, topic_ids(pl.Series(ids)).gather(rows), keys.spellings.gather(labels[rows]).alias("label")]
@@ -96,25 +96,34 @@ class _Keys(NamedTuple):
     prints: Array
     spellings: pl.Series
     counts: Array
+    corpus: Corpus
     of_row: Array
 
 
 def _distinct_keys(queries: pl.Series, language: str) -> _Keys:
-    numbering = Numbering()
-    spelling_of_row, first_rows = numbering.add(hash_strings(queries.to_arrow()))
-    # Hashes break ties, so that the order of the rows cannot.
-    typed, order = np.bincount(spelling_of_row), np.argsort(numbering.hashes)
-    order = order[descending(typed[order])]
-    spellings = queries.gather(first_rows[order]).fill_null("")
-    prints = fingerprints(spellings, language).to_numpy()
-    key_in_order, most_typed = Numbering().add(prints)
-    counts = np.bincount(key_in_order, typed[order])
+    spellings, spelling_of_row = _distinct_spellings(queries)
+    prints, typed = fingerprints(spellings, language).to_numpy(), np.bincount(spelling_of_row)
+    words, vocabulary = read(spellings, Vocabulary.empty(), language)
+    key = Numbering().add(prints)[0]
+    counts = np.bincount(key, typed)
+    # Of spellings typed equally often, take the one with the most usual words and the least punctuation.
+    usualness = np.bincount(words.owners(), np.log(np.bincount(words.items) + 1)[words.items], words.rows)
+    plainness = usualness - 0.01 * spellings.str.len_bytes().to_numpy()
     ranking = descending(counts)
-    rank, key_of_spelling = np.empty(len(counts), np.int32), np.empty(len(order), np.int32)
-    rank[ranking] = np.arange(len(counts))
-    key_of_spelling[order] = rank[key_in_order]
-    chosen = most_typed[ranking]
-    return _Keys(prints[chosen], spellings.gather(chosen), counts[ranking], key_of_spelling[spelling_of_row])
+    chosen = best_of_each(key, typed + plainness / 1e6)[ranking]
+    rank = np.empty(len(counts), np.int32)
+    rank[ranking], counts = np.arange(len(counts)), counts[ranking]
+    corpus = Corpus(words.take(chosen), vocabulary, counts)
+    return _Keys(prints[chosen], spellings.gather(chosen), counts, corpus, rank[key][spelling_of_row])
+
+
+def _distinct_spellings(queries: pl.Series) -> tuple[pl.Series, Array]:
+    """They come in the order of their hashes, so that the order of the rows breaks no tie."""
+    numbering = Numbering()
+    numbers, first_rows = numbering.add(hash_strings(queries.to_arrow()))
+    order, place = np.argsort(numbering.hashes), np.empty(len(first_rows), np.int32)
+    place[order] = np.arange(len(order))
+    return queries.gather(first_rows[order]).fill_null(""), place[numbers]
 
 
 def _embed(model: str, spellings: pl.Series) -> Array:
@@ -126,11 +135,13 @@ def _embed(model: str, spellings: pl.Series) -> Array:
 
 
 def _most_typical(corpus: Corpus, groups: Array, counts: Array) -> Array:
-    """For each group, the member that is nearest its centre, allowing for how often it was typed."""
+    """For each group, the member that is nearest its centre, favouring the short, well spelt and often typed."""
     rows = np.arange(len(groups))
     middle = centres(corpus.vectors, groups, corpus.terms, least=0.1).vectors
     nearness = overlaps(corpus.vectors, rows, middle, groups, corpus.terms).total
     misspelt = np.bincount(
         corpus.words.owners(), corpus.spellings.meant[corpus.words.items] != corpus.words.items, len(rows)
     )
-    return best_of_each(groups, (nearness + 0.01) * np.sqrt(counts) / (1 + misspelt))
+    return best_of_each(
+        groups, (nearness + 0.01) * np.sqrt(counts) / (1 + misspelt) / (corpus.words.sizes() + 1) ** _BREVITY
+    )

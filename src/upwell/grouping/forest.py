@@ -6,7 +6,7 @@ from upwell.arrays import Array
 from upwell.grouping.candidates import leaders
 from upwell.grouping.corpus import Corpus
 from upwell.grouping.sparse import descending
-from upwell.grouping.vocabulary import BASE, DIGITS, FILLER, GLYPHS, MARK
+from upwell.grouping.vocabulary import BASE, DIGITS, MARK, WORD
 
 
 def roots(via: Array) -> Array:
@@ -32,29 +32,32 @@ class ModelNumbers:
 
     def __init__(self, corpus: Corpus, votes: Array | None = None) -> None:
         """A name's number in a topic is that of its first row; or, given the rows' `votes`, the one with most."""
-        kind, (starts, words) = corpus.facts["kind"], corpus.words
+        facts, (starts, words) = corpus.facts, corpus.words
+        kind, sense = facts["kind"], facts["stem"][corpus.spellings.meant].astype(np.uint64)
         at = np.flatnonzero(((kind == DIGITS) | (kind == MARK))[words])
         rows = np.searchsorted(starts, at, side="right") - 1
-        before = kind[words[at - 1]]
-        named = (at > starts[rows]) & (before != FILLER) & (before != DIGITS) & (before != GLYPHS)
+        word, before, place = words[at], words[at - 1], at - starts[rows]
         # `x box` and `e mail` begin a word rather than end a name.
-        named &= (kind[words[at]] == DIGITS) | (at + 1 == starts[rows + 1])
-        at, self._rows = at[named], rows[named]
-        self._names = corpus.facts["stem"][corpus.spellings.meant[words[at - 1]]].astype(np.uint64)
-        self._numbers = corpus.facts["stem"][words[at]].astype(np.int64)
+        numbered = (kind[word] == DIGITS) | (at + 1 == starts[rows + 1])
+        plain = numbered & (place > 0) & ((kind[before] == WORD) | (kind[before] == MARK))
+        # In `galaxy s23` the letter belongs to the number.
+        lettered = (
+            (kind[word] == DIGITS) & (place > 1) & (facts["size"][before] == 1) & (kind[before] < DIGITS)
+        )
+        self._rows = np.concatenate([rows[plain], rows[lettered]])
+        self._names = sense[np.concatenate([before[plain], words[at[lettered] - 2]])]
+        self._numbers = np.concatenate([sense[word[plain]], (sense[word] + sense[before] * BASE)[lettered]])
+        self._numbers += np.uint64(1)
+        order = np.argsort(self._rows, kind="stable")
         if votes is not None:
-            model = leaders(self._names << np.uint64(32) | self._numbers.astype(np.uint64))
-            order = descending(np.bincount(model, votes[self._rows])[model])
-            self._rows, self._names, self._numbers = (
-                self._rows[order],
-                self._names[order],
-                self._numbers[order],
-            )
+            model = leaders(self._names * BASE * BASE + self._numbers)
+            order = order[descending(np.bincount(model, votes[self._rows])[model][order])]
+        self._rows, self._names, self._numbers = self._rows[order], self._names[order], self._numbers[order]
 
     def dissent(self, topic: Array) -> Array:
         """Zero, or for a row that gives a name another number than its topic does, a code for it."""
         first = leaders(topic[self._rows].astype(np.uint64) * BASE + self._names)
         differs = (self._numbers != self._numbers[first]) & (self._rows != self._rows[first])
-        codes = np.zeros(len(topic), np.int64)
-        codes[self._rows[differs]] = self._numbers[differs] + 1
+        codes = np.zeros(len(topic), np.uint64)
+        codes[self._rows[differs]] = self._numbers[differs]
         return codes

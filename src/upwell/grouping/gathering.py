@@ -20,9 +20,13 @@ from upwell.grouping.rules import respellings
 from upwell.grouping.sparse import Ragged, best_of_each, descending, entries, invert, neighbours
 from upwell.numbering import Numbering
 
-_ROUNDS = ("pair", "merge", "move", "reweigh", "merge", "merge", "move", "merge")
+_ROUNDS = ("pair", "merge", "move", "reweigh", "merge", "merge", "move", "thin", "merge")
 _ENOUGH, _PAIRING_MARGIN = 0.21, 0.1
-_STRONGEST_WORD, _LONE_WORD, _SECOND_WORD = 0.5, 0.55, 0.01
+_STRONGEST_WORD = 0.5
+_SECOND_WORD = (4, 5), (0.02, 0.3)
+"""What other words must add to the strongest: one share up to 10^4 queries, rising to another at 10^5."""
+# The mean cosine between the members of two groups: where they share several words, and where only one.
+_BETWEEN_MEMBERS, _LONE_WORD, _LARGE_GROUP = 0.1, 0.55, 300
 # A short list cannot show which words are common, so sharing some proves less.
 _SHORT_LIST, _SHORT_LIST_MARGIN = 200, 0.12
 _FAINT, _TELLING = 0.03, 0.1
@@ -41,16 +45,17 @@ def gather(corpus: Corpus, counts: Array, embeddings: Array | None = None) -> Ar
     meanings = None
     if embeddings is not None:
         meanings = Meanings(np.arange(len(embeddings)), centred(embeddings), len(unit)).grouped(unit)
-    members = _Points(vectors, np.ones(vectors.rows, np.float32), meanings)
+    ones = np.ones(vectors.rows, np.float32)
+    members = _Points(vectors, ones, ones, meanings)
     enough = _ENOUGH + _SHORT_LIST_MARGIN * _SHORT_LIST / (_SHORT_LIST + vectors.rows)
     state = _Gathering(members, corpus.terms, enough, np.arange(vectors.rows))
     with progress("Grouping", len(_ROUNDS)) as advance:
         for name in _ROUNDS:
-            state = _STEPS[name](state)
+            state = getattr(state, name)()
             advance(1)
     groups = state.groups[unit]
     dissent = ModelNumbers(corpus, counts).dissent(groups)
-    return Numbering().add((groups << 32 | dissent).astype(np.uint64))[0]
+    return Numbering().add(dissent << np.uint64(32) | groups.astype(np.uint64))[0]
 
 
 def _respelt(corpus: Corpus) -> Array:
@@ -70,6 +75,7 @@ class _Points(NamedTuple):
     """Queries, or the centres of groups."""
 
     vectors: Ragged
+    sizes: Array
     unity: Array
     """The mean cosine of the members with the centre."""
     meanings: Meanings | None
@@ -87,21 +93,30 @@ class _Gathering:
         return self.merge(_PAIRING_MARGIN)
 
     def merge(self, margin: float = 0.0) -> "_Gathering":
-        middle, sizes = self._centres()
-        left, right, scores = self._offers(middle, np.arange(len(sizes)), middle, sizes)
+        middle = self._centres()
+        left, right, scores = self._offers(middle, np.arange(len(middle.sizes)), middle, smallest=1)
         enough = self.enough + margin + (_CENTRES_MARGIN if middle.meanings else 0)
-        into = merges(left, right, scores, enough, len(sizes))
+        into = merges(left, right, scores, enough, len(middle.sizes))
         return replace(self, groups=renumbered(into)[self.groups])
 
     def move(self) -> "_Gathering":
         """Let each member go to the group that it is most like."""
-        middle, sizes = self._centres()
-        left, right, scores = self._offers(self.members, self.groups, middle, sizes * (sizes > 1))
+        middle = self._centres()
+        left, right, scores = self._offers(self.members, self.groups, middle, smallest=2)
         enough = self.enough - (_MEMBER_EASE if middle.meanings else 0)
-        better = np.flatnonzero(scores > np.maximum(self._belonging(middle, sizes), enough)[left])
+        better = np.flatnonzero(scores > np.maximum(self._belonging(middle), enough)[left])
         best, moved = better[best_of_each(left[better], scores[better])], self.groups.copy()
         moved[left[best]] = right[best]
         return replace(self, groups=renumbered(moved))
+
+    def thin(self) -> "_Gathering":
+        """Thousands may move to one group at once. Let go of those that a group so large does not suit."""
+        if np.bincount(self.groups).max() <= _LARGE_GROUP:
+            return self
+        middle = self._centres()
+        leaving = (middle.sizes[self.groups] > _LARGE_GROUP) & (self._belonging(middle) == 0)
+        alone = len(middle.sizes) + np.arange(len(leaving))
+        return replace(self, groups=renumbered(np.where(leaving, alone, self.groups)))
 
     def reweigh(self) -> "_Gathering":
         """Weigh words by the groups that use them: the name of a large group is no common word."""
@@ -117,55 +132,54 @@ class _Gathering:
         vectors = centres(weighed, np.arange(weighed.rows), self.columns).vectors
         return replace(self, members=self.members._replace(vectors=vectors))
 
-    def _centres(self) -> tuple[_Points, Array]:
+    def _centres(self) -> _Points:
         vectors, lengths = centres(self.members.vectors, self.groups, self.columns, _FAINT)
         sizes, meanings = np.bincount(self.groups).astype(np.float32), self.members.meanings
-        return _Points(vectors, lengths / sizes, meanings and meanings.grouped(self.groups)), sizes
+        return _Points(vectors, sizes, lengths / sizes, meanings and meanings.grouped(self.groups))
 
     def _offers(
-        self, asking: _Points, own: Array, middle: _Points, sizes: Array
+        self, asking: _Points, own: Array, middle: _Points, smallest: int
     ) -> tuple[Array, Array, Array]:
-        """For each point, a few groups other than its `own`, scored. Groups of size zero are passed over."""
+        """For each point, a few groups other than its `own`, of at least the `smallest` size, with scores."""
         depth = int(np.clip(_POSTINGS_A_ROUND // len(self.groups), *_DEPTHS))
-        order = descending(sizes)[: np.count_nonzero(sizes)]
+        order = descending(middle.sizes)[: np.count_nonzero(middle.sizes >= smallest)]
         index = invert(middle.vectors, order, self.columns, depth, _TELLING)
         left, right = neighbours(asking.vectors, np.arange(len(own)), own, index, _CANDIDATES, _LEAST_COSINE)
         if asking.meanings and middle.meanings:
             one, other = asking.meanings.closest(middle.meanings, _CANDIDATES + 1, _CHANCE_COSINE)
-            usable = (sizes[other] > 0) & (other != own[one])
+            usable = (middle.sizes[other] >= smallest) & (other != own[one])
             left, right = np.concatenate([left, one[usable]]), np.concatenate([right, other[usable]])
         found = overlaps(asking.vectors, left, middle.vectors, right, self.columns)
         cosines = None
         if asking.meanings and middle.meanings:
             cosines = asking.meanings.cosines(left, middle.meanings, right)
-        return left, right, _score(found, asking.unity[left] * middle.unity[right], cosines)
+        together = asking.sizes[left] + middle.sizes[right]
+        return left, right, self._score(found, asking.unity[left] * middle.unity[right], together, cosines)
 
-    def _belonging(self, middle: _Points, sizes: Array) -> Array:
+    def _belonging(self, middle: _Points) -> Array:
         """The score of each member with the rest of its group."""
-        vectors, _, meanings = self.members
-        length = (middle.unity * sizes)[self.groups]
+        vectors, meanings, sizes = self.members.vectors, self.members.meanings, middle.sizes[self.groups]
+        length = middle.unity[self.groups] * sizes
         own = overlaps(
             vectors, np.arange(vectors.rows), middle.vectors, self.groups, self.columns, 1 / length
         )
         rest = np.sqrt(np.maximum(length * (length - 2 * own.total) - 1, 1))
         found = Overlaps(own.total * length / rest, own.largest * length / rest)
         cosines = meanings.cosines_with_the_rest(self.groups) if meanings else None
-        return _score(found, rest / np.maximum(sizes[self.groups] - 1, 1), cosines)
+        return self._score(found, rest / np.maximum(sizes - 1, 1), sizes, cosines)
 
-
-def _score(found: Overlaps, unity: Array, cosines: Array | None) -> Array:
-    """How well pairs suit each other. Where a cosine is NaN, one side has no embedding."""
-    others = found.total - found.largest
-    words = others + _STRONGEST_WORD * found.largest
-    alone = np.where((others > _SECOND_WORD) | (found.largest * unity > _LONE_WORD), words, 0)
-    if cosines is None:
-        return alone
-    return np.where(np.isnan(cosines), alone, _WORDS * words + _MEANING * (cosines - _CHANCE_COSINE))
-
-
-_STEPS = {
-    "pair": _Gathering.pair,
-    "merge": _Gathering.merge,
-    "move": _Gathering.move,
-    "reweigh": _Gathering.reweigh,
-}
+    def _score(self, found: Overlaps, unity: Array, size: Array, cosines: Array | None) -> Array:
+        """How well pairs suit each other, given the `size` they would have together. A cosine may be NaN."""
+        others = found.total - found.largest
+        words = others + _STRONGEST_WORD * found.largest
+        # The longer the list, the more often a second word is shared by chance.
+        second_word = np.interp(np.log10(len(self.groups)), *_SECOND_WORD)
+        # The centres of large, loose groups are all alike: little is left of them but the commonest words.
+        several = _BETWEEN_MEMBERS * np.sqrt(np.maximum(size / _LARGE_GROUP, 1))
+        needed = np.where(
+            others > float(second_word) * found.largest, np.minimum(several, _LONE_WORD), _LONE_WORD
+        )
+        alone = np.where(found.total * unity > needed, words, 0)
+        if cosines is None:
+            return alone
+        return np.where(np.isnan(cosines), alone, _WORDS * words + _MEANING * (cosines - _CHANCE_COSINE))

@@ -27,6 +27,8 @@ KEY = np.dtype(
 
 # The index keeps at least the first many keys however idle, and at most the second beyond a day's own.
 _FEWEST_KEYS, _MOST_IDLE_KEYS = 2_000, 200_000
+_LEAST_PEOPLE = 0.7
+"""What one search is worth after half a half-life."""
 _RETIRED_PER_PLACE = 3
 _EMBEDDED_A_DAY, _MOST_EMBEDDED = 2_000, 20_000
 
@@ -109,8 +111,8 @@ class Memory:
         current = keys["people"] * fade(keys, day, half_life)
         kept = keys["last_day"] == day
         room = max(_MOST_IDLE_KEYS, int(kept.sum()))
-        # One search is worth a half after one half-life.
-        wanted = np.clip(np.count_nonzero(current[~kept] >= 0.5), _FEWEST_KEYS, room)
+
+        wanted = np.clip(np.count_nonzero(current[~kept] >= _LEAST_PEOPLE), _FEWEST_KEYS, room)
         kept[descending(np.where(kept, 0, current))[:wanted]] = True
         via = keys["via"].copy()
         while not kept[above := via[kept]].all():

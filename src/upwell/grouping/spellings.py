@@ -26,7 +26,8 @@ class Spellings:
         forms = self._sizes[words] + 1
         sums = np.empty(forms.sum(), np.uint64)
         _leave_one_out(*vocabulary.letters, words, self._sums, sums)
-        self._forms = Numbering()
+        # Most look-ups miss, and a miss ends sooner in a table with room to spare.
+        self._forms = Numbering(3 * len(sums))
         numbers, first = self._forms.add(sums)
         leader = np.repeat(np.arange(len(words)), forms)[first]
         self._speller = words[leader]
