@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from upwell.arrays import Array
-from upwell.clock import WEEK
 from upwell.feedback import note, warn
 from upwell.logs.rules import DUPLICATE, OTHER_SEGMENT
 from upwell.logs.searches import UNKNOWN_USER
@@ -19,7 +18,7 @@ from upwell.text.keys import topic_ids
 from upwell.topics import labels
 from upwell.topics.bursts import bursty_rows
 from upwell.topics.edits import Edited, apply_edits
-from upwell.topics.kinds import NEW_FOR_DAYS, classify
+from upwell.topics.kinds import NEW_FOR_DAYS, by_distinct_users, classify
 from upwell.topics.request import KINDS, Request
 from upwell.topics.timeline import Timeline
 
@@ -80,11 +79,16 @@ class Analysis:
         )
         recent = recent_searches(self.view, timeline, np.flatnonzero(rows >= 0), since)
         searches = recent.searches.with_columns(row=rows[recent.searches["number"].to_numpy()])
+        is_evidence = searches["time"] >= table["evidence_from"].gather(searches["row"])
         table = table.with_columns(row=np.arange(len(table))).join(
-            _counts(searches, timeline), on="row", how="left", maintain_order="left"
+            _counts(searches.with_columns(is_evidence=is_evidence), timeline),
+            on="row",
+            how="left",
+            maintain_order="left",
         )
-        bursty = bursty_rows(*_last_week(searches, recent, timeline))
-        table = table.with_columns(bursty=pl.col("row").is_in(bursty.implode()))
+        # Counts by period have no hours to be bursty in.
+        bursty = bursty_rows(searches.clear() if timeline.period.counted else searches, recent.site_hours)
+        table = by_distinct_users(table).with_columns(bursty=pl.col("row").is_in(bursty.implode()))
         enough = (pl.col("users") >= _LEAST_USERS) | (pl.col("anonymous") >= _LEAST_SEARCHES)
         table = table.filter(enough | ((pl.col("kind") == "falling") & pl.col("last_seen").is_not_null()))
         renumbered = np.full(int(rows.max(initial=0)) + 2, -1)
@@ -125,9 +129,7 @@ class Analysis:
         rows = np.full(len(timeline.keys), -1)
         rows[variants] = np.arange(len(variants))
         blank = self.kinds.clear(len(variants))
-        listing = self.listing(
-            blank.with_columns(topic=variants, kind=pl.lit("variant"), significant=False), rows
-        )
+        listing = self.listing(blank.with_columns(topic=variants, kind=pl.lit("variant")), rows)
 
         originals = timeline.via[listing.table["topic"].to_numpy()]
         typed = recent_searches(
@@ -153,15 +155,9 @@ def _counts(searches: pl.DataFrame, timeline: Timeline) -> pl.DataFrame:
         last_7d=(count * week).sum(),
         previous_7d=(count * (~week & (time >= timeline.before(7, 2)))).sum(),
         last_seen=time.max(),
+        witnesses=pl.col("user").filter("is_evidence", known).n_unique()
+        + count.filter("is_evidence", ~known).sum(),
     )
-
-
-def _last_week(
-    searches: pl.DataFrame, recent: Recent, timeline: Timeline
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Each topic's searches in the week up to its latest. Counts by period have no hours to be bursty in."""
-    week = pl.col("time") > pl.col("time").max().over("row") - WEEK
-    return searches.filter(week & (not timeline.period.counted)), recent.site_hours
 
 
 def _ranked(table: pl.DataFrame) -> pl.DataFrame:

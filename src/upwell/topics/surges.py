@@ -13,6 +13,8 @@ FAR_ABOVE, FAR_BELOW = 1.5, 0.5
 
 _PRIOR_COUNT = 0.5
 _PRIOR_PERIODS = 4
+_LEAST_TO_MISS = 30
+_WILDEST_SWING = 9
 
 
 class Shift(NamedTuple):
@@ -46,6 +48,10 @@ class SurgeTest:
     def falls(self) -> Shift:
         return self._strongest(rising=False)
 
+    def could_fall(self) -> Array:
+        """Topics so small that even silence would not be unusual are no tests of falling."""
+        return np.asarray(self.counts.sum(axis=1) >= _LEAST_TO_MISS)
+
     def _strongest(self, rising: bool) -> Shift:
         nothing = np.zeros(len(self.counts))
         best = Shift(nothing + 1, nothing, nothing, nothing)
@@ -78,11 +84,16 @@ class SurgeTest:
                 self.counts[:, recent] == 0, self.unlisted[recent], self.counts[:, recent]
             ).sum(axis=1)
         share, seen = self._usual_share(counts, before, recent, rising)
-        expected, clumping = share * exposure, _clumping(counts, level[before], self.traffic.drift)
+        expected, clumping = share * exposure, _clumping(counts, level[before], self.traffic.drift, rising)
         size = 1 / (clumping / seen + self.traffic.drift)
         chance = _tail(observed / clumping, expected / clumping, size, rising)
         far = observed >= FAR_ABOVE * expected if rising else observed <= FAR_BELOW * expected
-        return Shift(np.where(far, chance, 1), observed, expected, np.full(len(chance), window))
+        return Shift(
+            np.where(far & (rising | self.could_fall()), chance, 1),
+            observed,
+            expected,
+            np.full(len(chance), window),
+        )
 
     def _usual_share(self, counts: Array, before: Array, recent: Array, rising: bool) -> tuple[Array, Array]:
         """Of the readings of "usual", the one that makes the change smallest; and the count behind it."""
@@ -105,14 +116,14 @@ class SurgeTest:
 
 
 def windows_tried(period_days: int) -> tuple[int, ...]:
-    return {1: (1, 3, 7, 14), 7: (1, 2, 4)}.get(period_days, (1, 2))
+    return {1: (1, 2, 4, 7, 14), 7: (1, 2, 4)}.get(period_days, (1, 2))
 
 
 def baseline_periods(period_days: int) -> int:
     return 28 if period_days == 1 else 12
 
 
-def _clumping(counts: Array, level: Array, drift: float) -> Array:
+def _clumping(counts: Array, level: Array, drift: float, rising: bool) -> Array:
     """How many times more each topic varies than its count and the site's drift explain, and at least 1.
 
     It is measured between neighbouring periods, so that a steady climb does not count as noise.
@@ -121,6 +132,8 @@ def _clumping(counts: Array, level: Array, drift: float) -> Array:
     split = level[1:] / (level[1:] + level[:-1])
     variance = pair * split * (1 - split) * (1 + drift * pair / 4)
     squares = (counts[:, 1:] - pair * split) ** 2 / np.maximum(variance, 1e-9)
+    # A past spike makes another less surprising, but says little about how far a topic may sink.
+    squares = squares if rising else np.minimum(squares, _WILDEST_SWING)
     return np.asarray(
         np.maximum(1, (squares.sum(axis=1) + _PRIOR_PERIODS) / ((pair > 0).sum(axis=1) + _PRIOR_PERIODS))
     )
