@@ -11,10 +11,11 @@ from upwell.grouping.vocabulary import DIGITS, FILLER, GLYPHS, MARK, MOST_LETTER
 FACTS = np.dtype(
     [
         ("alphabet", "u8"), ("start", "i4"), ("stem", "i4"), ("weight", "f4"), ("use", "f4"),
-        ("size", "i2"), ("kind", "i2"), ("free", "f4"),
+        ("size", "i2"), ("kind", "i1"), ("fresh", "?"), ("free", "f4"),
     ]
 )  # fmt: skip
-"""What is known of a word. `use` counts people; `free` is the part not yet matched, and starts at 1."""
+"""What is known of a word. `use` counts people; `fresh` says that several new queries use it and no old one;
+ `free` is the part not yet matched, and starts at 1."""
 
 LIKENESS = np.dtype(
     [
@@ -28,6 +29,7 @@ and of the heaviest that did not; how many words matched; the letters in acronym
 TYPO, SPACING, ACRONYM, NUMERAL, REARRANGED, WORDY = 1, 2, 4, 8, 16, 32
 # A side has a number or mark that the other lacks; and it follows a shared word, as in `halo` and `halo 4`.
 LEFT_NUMBER, LEFT_SEQUEL, RIGHT_NUMBER, RIGHT_SEQUEL = 64, 128, 256, 512
+FRESH = 1024
 
 _RIGHT = MOST_WORDS + 1
 _LONGEST_RUN = 5
@@ -115,6 +117,7 @@ def _match_stems(slots: Array, left_end: int, right_end: int, result: Array) -> 
                 numeric = word["kind"] == DIGITS or word["kind"] == MARK
                 result["how"] |= (
                     REARRANGED * (b < last)
+                    + FRESH * word["fresh"]
                     + NUMERAL * (numeric & (word["start"] != other["start"]))
                     + WORDY * ((word["kind"] != DIGITS) & (word["kind"] != FILLER))
                 )

@@ -41,7 +41,7 @@ class Corpus:
         self.facts = _facts(vocabulary, stems, np.bincount(stems, use)[stems])
         self.spellings = Spellings(vocabulary, self.facts)
         self.words = Ragged.stack(in_slices(lambda rows: self._closed_up(words.part(rows)), words.rows))
-        self.facts["weight"] = self._weights(young)
+        self._weigh(young)
 
     def _closed_up(self, words: Ragged) -> Ragged:
         """Write `x box` as `xbox` where that is the usual way, so that its halves do not pass for rare words."""
@@ -58,7 +58,7 @@ class Corpus:
         items[at[apart]], kept[at[apart] + 1] = word[apart], False
         return Ragged(words.starts, items).where(kept)
 
-    def _weights(self, young: Array | None) -> Array:
+    def _weigh(self, young: Array | None) -> None:
         sense, kind = self.facts["stem"][self.spellings.meant], self.facts["kind"]
 
         def uses_among(items: Array) -> Array:
@@ -67,9 +67,17 @@ class Corpus:
         uses = uses_among(self.words.items)
         weights = rarity(uses, self.words.rows)
         if young is not None:
-            only_young = uses_among(self.words.items[np.repeat(young, self.words.sizes())]) == uses
-            weights[only_young & (uses > 1) & (kind != DIGITS)] *= _NEW_WORD_BOOST
-        return np.where(kind == FILLER, _FILLER_WEIGHT, weights)
+            new = (uses_among(self.words.items[np.repeat(young, self.words.sizes())]) == uses) & (
+                kind != DIGITS
+            )
+            weights[new & (uses > 1)] *= _NEW_WORD_BOOST
+            self.facts["fresh"] = new & (uses > 2) & (kind != FILLER)
+        self.facts["weight"] = np.where(kind == FILLER, _FILLER_WEIGHT, weights)
+
+    def with_fresh_words(self, rows: Array) -> Array:
+        """Those of `rows` that use a fresh word."""
+        words = self.words.take(rows)
+        return rows[np.bincount(words.owners(), self.facts["fresh"][words.items], len(rows)) > 0]
 
     def compare(self, left: Array, right: Array, trusted: Array) -> Array:
         return align(self.words, self.facts, self.vocabulary.letters.items, left, right, trusted)

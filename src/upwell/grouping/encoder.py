@@ -14,6 +14,7 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 _MODEL_FILES = ("onnx/model.onnx", "model.onnx")
 _TOKENIZER_FILES = ("tokenizer.json", "onnx/tokenizer.json")
+_UNKNOWN, _MOST_UNKNOWN = ("[UNK]", "<unk>"), 0.1
 _MOST_TOKENS, _MOST_CHARACTERS, _TEXTS_AT_ONCE = 64, 1_000, 64
 
 
@@ -32,6 +33,7 @@ class OnnxEncoder:
             raise UpwellError(f"Cannot load the sentence-embedding model {model!r}: {error}") from error
         tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(_MOST_TOKENS)
         self._tokenizer = tokenizer.compile()
+        self._unknown = [found for found in map(self._tokenizer.token_to_id, _UNKNOWN) if found is not None]
 
     def encode(self, texts: list[str]) -> Array:
         """A vector for each text. Texts of one length go together, so that no work is spent on padding."""
@@ -56,7 +58,9 @@ class OnnxEncoder:
         if not set(names) <= set(known):
             raise UpwellError(f"This is no sentence-embedding model: it takes {', '.join(names)}.")
         output = self._session.run(None, {name: known[name].astype(np.int64) for name in names})[0]
-        return np.asarray(output.mean(axis=1) if output.ndim == 3 else output)
+        # To a model, all texts in a script that it does not know mean the same.
+        readable = np.isin(ids, self._unknown).mean(axis=1, keepdims=True) <= _MOST_UNKNOWN
+        return np.asarray((output.mean(axis=1) if output.ndim == 3 else output) * readable)
 
 
 def chosen_model(semantic: str | bool | None, method: str) -> str | None:

@@ -15,12 +15,12 @@ from upwell.grouping import candidates
 from upwell.grouping.centroids import Overlaps, centres, merges, overlaps, renumbered
 from upwell.grouping.corpus import Corpus, rarity
 from upwell.grouping.forest import ModelNumbers, roots
-from upwell.grouping.meaning import Meanings, centred
+from upwell.grouping.meaning import Meanings
 from upwell.grouping.rules import respellings
 from upwell.grouping.sparse import Ragged, best_of_each, descending, entries, invert, neighbours
 from upwell.numbering import Numbering
 
-_ROUNDS = ("pair", "merge", "move", "reweigh", "merge", "merge", "move", "thin", "merge")
+_ROUNDS = ("pair", "merge", "move", "reweigh", "merge", "merge", "move", "merge", "thin")
 _ENOUGH, _PAIRING_MARGIN = 0.21, 0.1
 _STRONGEST_WORD = 0.5
 _SECOND_WORD = (4, 5), (0.02, 0.3)
@@ -43,8 +43,8 @@ def gather(corpus: Corpus, counts: Array, embeddings: Array | None = None) -> Ar
     unit = renumbered(_respelt(corpus))
     vectors = centres(corpus.vectors, unit, corpus.terms).vectors
     meanings = None
-    if embeddings is not None:
-        meanings = Meanings(np.arange(len(embeddings)), centred(embeddings), len(unit)).grouped(unit)
+    if embeddings is not None and embeddings.any():
+        meanings = Meanings.of(np.arange(len(embeddings)), embeddings, len(unit)).grouped(unit)
     ones = np.ones(vectors.rows, np.float32)
     members = _Points(vectors, ones, ones, meanings)
     enough = _ENOUGH + _SHORT_LIST_MARGIN * _SHORT_LIST / (_SHORT_LIST + vectors.rows)
@@ -110,7 +110,7 @@ class _Gathering:
         return replace(self, groups=renumbered(moved))
 
     def thin(self) -> "_Gathering":
-        """Thousands may move to one group at once. Let go of those that a group so large does not suit."""
+        """Thousands may join one group in a round. Let go of those that a group so large does not suit."""
         if np.bincount(self.groups).max() <= _LARGE_GROUP:
             return self
         middle = self._centres()

@@ -7,14 +7,13 @@ from upwell.grouping import alignment, candidates, tally
 from upwell.grouping.batch import DAY, Reason
 from upwell.grouping.corpus import Corpus
 from upwell.grouping.forest import ModelNumbers, roots
-from upwell.grouping.meaning import Meanings
 from upwell.grouping.memory import Memory
-from upwell.grouping.rules import ANCHOR_PEOPLE, Evidence, Pairs
+from upwell.grouping.rules import ANCHOR_PEOPLE, SAME_TIME_PERIODS, Evidence, Pairs
 from upwell.grouping.sparse import best_of_each, in_slices
 from upwell.numbering import Numbering
 
 _YOUNG_DAYS = 42
-_LEAST_KINSHIP, _LEAST_KINSHIP_WITH_CLICKS = 0.55, 0.35
+_LEAST_KINSHIP, _LEAST_KINSHIP_WITH_CLICKS = 0.52, 0.35
 _SWITCHING_COST = 0.02
 
 
@@ -27,6 +26,9 @@ def link(memory: Memory, searched: Array, day: int, period: int) -> Array:
     evidence = Evidence(corpus, memory.keys, young, period, clicked, reworded)
     judged = keys["via"] > rows
     judged[searched] = True
+    # The first queries about a thing came before its name was known to be news, so they get another look.
+    lately = keys["first_seen"] > (day - SAME_TIME_PERIODS * period) * DAY
+    judged[corpus.with_fresh_words(np.flatnonzero(young & lately & (keys["via"] == rows)))] = True
     left, right = candidates.distinct(_proposals(memory, evidence, np.flatnonzero(judged)), judged)
 
     def judge(part: slice) -> tuple[Array, Array]:
@@ -57,10 +59,8 @@ def _proposals(memory: Memory, evidence: Evidence, judged: Array) -> list[candid
         numbering.add(keys["key"])
         following = numbering.find(evidence.reworded.items[rows, 0])
         proposed.append((rows[following >= 0], following[following >= 0]))
-    if len(memory.embedded):
-        asking = np.isin(memory.embedded, judged)
-        probes = Meanings(memory.embedded[asking], memory.embeddings[asking], len(keys))
-        proposed.append(probes.closest(memory.meanings, most=5, floor=0.75))
+    if len(memory.meanings.rows):
+        proposed.append(memory.meanings.among(judged).closest(memory.meanings, most=5, floor=0.8))
     return proposed
 
 

@@ -20,16 +20,11 @@ _IMAGINED_QUERIES = 500
 
 class Encoder(Protocol):
     def encode(self, texts: list[str]) -> Array:
-        """A vector for each text."""
+        """A vector for each text; of zeros, for one that the model cannot read."""
 
 
 def embed(encoder: Encoder, texts: list[str]) -> Array:
     return _rounded(encoder.encode(texts))
-
-
-def centred(embeddings: Array) -> Array:
-    """Take away what all of a long list's queries have in common. A short list may well be one topic."""
-    return _rounded(embeddings - embeddings.sum(axis=0) / (len(embeddings) + _IMAGINED_QUERIES))
 
 
 def _rounded(vectors: Array) -> Array:
@@ -44,6 +39,17 @@ class Meanings:
     rows: Array
     vectors: Array
     count: int
+
+    @staticmethod
+    def of(rows: Array, embeddings: Array, count: int) -> "Meanings":
+        """Leave out empty embeddings, and take away what many have in common. A few may well be one topic."""
+        known = embeddings.any(axis=1)
+        common = embeddings.sum(axis=0) / (np.count_nonzero(known) + _IMAGINED_QUERIES)
+        return Meanings(rows[known], _rounded(embeddings[known] - common), count)
+
+    def among(self, rows: Array) -> "Meanings":
+        chosen = np.isin(self.rows, rows)
+        return Meanings(self.rows[chosen], self.vectors[chosen], self.count)
 
     def grouped(self, groups: Array) -> "Meanings":
         """The centre of each group that has an embedded member."""

@@ -1,6 +1,7 @@
 """What grouping remembers from one day to the next. Every step makes a new `Memory` and leaves the old one."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -87,9 +88,9 @@ class Memory:
         order = descending(keys["people"])
         return grown._arranged(order), _new_rows(order, len(keys))[rows]
 
-    @property
+    @cached_property
     def meanings(self) -> Meanings:
-        return Meanings(self.embedded, self.embeddings, len(self.keys))
+        return Meanings.of(self.embedded, self.embeddings, len(self.keys))
 
     def with_meanings(self, encoder: Encoder, rows: Array, queries: pl.Series) -> "Memory":
         """Embed the most popular of the day's keys (in `rows`, typed as `queries`) that have no embedding yet."""

@@ -21,9 +21,11 @@ from upwell.grouping.tally import Favourites
 ANCHOR_PEOPLE = 5
 """From this many people on, a query holds its own topic unless there is direct evidence against that."""
 
-_COSINE, _SAME_MEANING, _CLICK_OVERLAP = (0.73, 0.87), (0.8, 0.9), (0.35, 0.6)
-_SAME_TIME_EASE, _STAYING_EASE = 0.13, 0.03
-_ONE_WORD_COSINE = 0.8
+SAME_TIME_PERIODS = 3
+
+_COSINE, _SAME_MEANING, _CLICK_OVERLAP = (0.73, 0.87), (0.84, 0.88), (0.35, 0.6)
+_SAME_TIME_EASE, _NEWS_EASE, _STAYING_EASE = 0.13, 0.06, 0.03
+_ONE_WORD_COSINE, _FRESH_COSINE = 0.8, (0.68, 0.87)
 _STORY_WORDS, _STORY_COSINE = 4, (0.6, 0.72)
 
 _COMMON_WEIGHT = 3.25
@@ -111,9 +113,11 @@ class Pairs:
         """`meaning` is the cosine of each pair's embeddings, or NaN."""
         supported = self._cosine >= np.where(self._within, self._needs(_SUPPORTED_WITHIN), _SUPPORTED_COSINE)
         often_reworded = self._rewordings >= np.maximum(1.5, 0.3 * self._key["people"])
+        # A model that does not know an added word takes no notice of it.
+        narrower = self._within & (self._cosine < 0.6)
         grounds = (
             (Reason.SIMILAR_WORDS, self._similar() | self._short_form(), self._cosine),
-            (Reason.SAME_MEANING, meaning >= self._needs(_SAME_MEANING), meaning),
+            (Reason.SAME_MEANING, (meaning >= self._needs(_SAME_MEANING)) & ~narrower, meaning),
             (Reason.REWORDED, supported & often_reworded, 1 + self._cosine),
             (Reason.SAME_CLICKS, self._same_clicks & (supported | self._other_name()), 1 + self._cosine),
         )
@@ -135,9 +139,14 @@ class Pairs:
     def _similar(self) -> Array:
         likeness, cosines = self._likeness, self._cosine
         apart = np.abs(self._key["first_seen"] - self._other["first_seen"])
-        same_time = self._young & self._other_young & (apart < 3 * self._evidence.period * DAY)
+        same_time = (
+            self._young & self._other_young & (apart < SAME_TIME_PERIODS * self._evidence.period * DAY)
+        )
         needed = np.maximum(self._needs(_COSINE), _ONE_WORD_COSINE * (likeness["words"] < 2))
+        needed = np.where(same_time & has(likeness, flags.FRESH), self._needs(_FRESH_COSINE), needed)
         needed -= _SAME_TIME_EASE * same_time * (1 - self._standing)
+        # While a thing is news, `NAME price` and `buy NAME` are part of the news.
+        needed -= _NEWS_EASE * (self._young & self._other_young & self._within) * self._standing
         close = cosines >= needed - _STAYING_EASE * (self._key["via"] == self._right)
         # Two anchors that each have a word of their own are siblings, like two sizes of one shoe.
         close &= self._within | (self._standing < 1)

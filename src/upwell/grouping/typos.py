@@ -14,8 +14,8 @@ _NEVER = np.inf
 _ODDS = np.array(
     [
         [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0],
-        [_NEVER, _NEVER, _NEVER, 10, 2, 2, 1, 1, 1, 1, 1, 1],
-        [_NEVER, _NEVER, _NEVER, 60, 8, 5, 2.5, 2, 1, 1, 1, 1],
+        [_NEVER, _NEVER, _NEVER, 10, 2, 2, 1, 0.5, 0.5, 0.5, 0.5, 0.5],
+        [_NEVER, _NEVER, _NEVER, 60, 8, 5, 2.5, 2, 0.7, 0.5, 0.5, 0.5],
         [_NEVER, _NEVER, _NEVER, _NEVER, _NEVER, _NEVER, _NEVER, 40, 15, 8, 4, 3],
         [_NEVER] * 12,
     ]

@@ -1,0 +1,147 @@
+"""Times grouping: python bench/grouping_speed.py SHARED SCRATCH [peer] [paper] [days] [awkward]
+
+peer     `upwell cluster` beside `peers.py cluster`, on a simulated log of 2,000,000 searches
+paper    `upwell cluster` on 16.8 million distinct simulated queries, as many as the volume paper had
+days     loading, advancing and saving a `Grouper`, for 91 simulated days of 200,000 keys
+awkward  `upwell.cluster` on lists that tempt an index to go quadratic, at two sizes
+"""
+
+import argparse
+import runpy
+import sys
+import time
+from collections.abc import Callable
+from multiprocessing import get_context
+from pathlib import Path
+
+from harness import UPWELL, run
+
+PAPER_QUERIES = 16_800_000
+
+
+def apart(work: Callable[..., Path], *arguments: object) -> Path:
+    """In another process: on Linux a child's peak memory starts from its parent's."""
+    with get_context("spawn").Pool(1) as pool:
+        return pool.apply(work, arguments)
+
+
+def speller(shared: Path):
+    """The benchmark log's own way from an id to a query."""
+    import numpy as np
+
+    spell, rng = runpy.run_path(str(shared / "bench" / "make_log.py"))["spell"], np.random.default_rng(0)
+    return lambda ids: spell(ids, rng).alias("query")
+
+
+def make_log(shared: Path, scratch: Path) -> Path:
+    from logs import plain_log
+
+    return plain_log(shared, scratch, 2_000_000)
+
+
+def make_distinct(shared: Path, scratch: Path) -> Path:
+    import numpy as np
+    import polars as pl
+
+    path, spell, step = scratch / "distinct.csv", speller(shared), 2_000_000
+    if not path.exists():
+        parts = [
+            spell(np.arange(start, start + step)).str.to_lowercase() for start in range(0, 12 * step, step)
+        ]
+        queries = pl.concat(parts).unique(maintain_order=True)
+        assert len(queries) >= PAPER_QUERIES
+        queries.head(PAPER_QUERIES).to_frame().write_csv(path)
+    return path
+
+
+def peer(shared: Path, scratch: Path) -> None:
+    log = apart(make_log, shared, scratch)
+    ours = [UPWELL, "cluster", log, "-o", scratch / "clusters.parquet"]
+    run(ours)
+    upwell, theirs = run(ours), run([sys.executable, shared / "bench" / "peers.py", "cluster", log])
+    print(f"upwell {upwell}\npeer   {theirs}\n{theirs.seconds / upwell.seconds:.1f} times as fast")
+
+
+def paper(shared: Path, scratch: Path) -> None:
+    queries = apart(make_distinct, shared, scratch)
+    print(f"{PAPER_QUERIES:,} queries", run([UPWELL, "cluster", queries, "-o", scratch / "clusters.parquet"]))
+
+
+def simulated_day(spell, day: int, searches: int, first_days: dict):
+    """A day drawn as in make_log.py: three fifths from a Zipf head, the rest one-offs."""
+    import numpy as np
+    import polars as pl
+
+    from upwell.grouping.batch import DAY, Batch
+    from upwell.text.keys import fingerprints
+
+    rng = np.random.default_rng(day)
+    head = ((8 * searches) ** rng.random(searches)).astype(np.int64)
+    queries = spell(np.where(rng.random(searches) < 0.6, head, rng.integers(10**9, 10**12, searches)))
+    keys = pl.DataFrame([queries, fingerprints(queries, "english")]).group_by("key")
+    keys = keys.agg(pl.col("query").first(), searches=pl.len(), users=pl.len()).sort("key")
+    first = pl.Series([first_days.setdefault(key, day) for key in keys["key"]])
+    return Batch(day, keys.with_columns(first_seen=first * DAY, novel=first >= 14))
+
+
+def days(shared: Path, scratch: Path) -> None:
+    from upwell.grouping.engine import Grouper
+
+    spell, folder, first_days, seconds = speller(shared), scratch / "grouper", {}, []
+    Grouper("english").save(folder)
+    for day in range(92):
+        batch, started = simulated_day(spell, day, 357_000, first_days), time.perf_counter()
+        grouper = Grouper.load(folder)
+        grouper.advance(batch)
+        grouper.save(folder)
+        seconds.append(time.perf_counter() - started)
+    early, late = (sorted(seconds[day - 4 : day + 1])[2] for day in (36, 91))
+    print(
+        f"56 days {sum(seconds[:56]):.0f} s; day 36 {early:.2f} s; day 91 {late:.2f} s (medians of five days)"
+    )
+
+
+def awkward(shared: Path, scratch: Path) -> None:
+    import numpy as np
+    import polars as pl
+
+    import upwell
+
+    spell, rng = speller(shared), np.random.default_rng(0)
+
+    def chinese(count: int) -> pl.Series:
+        codes = (0x4E00 + 3000 ** rng.random((count, 10))).astype(np.uint32)
+        return pl.Series(codes.view("U10").ravel())
+
+    shapes = {
+        "a word in every query": lambda count: "shop " + spell(np.arange(count)),
+        "one word and a number": lambda count: "part " + pl.Series(np.arange(count)).cast(pl.String),
+        "200 words each": lambda count: pl.Series(
+            [" ".join(row) for row in spell(np.arange(count * 7)).to_numpy().reshape(-1, 70)]
+        ),
+        "Chinese": chinese,
+    }
+    upwell.cluster(["warm", "up"])
+    for name, make in shapes.items():
+        for count in (50_000, 200_000):
+            queries, started = make(count), time.perf_counter()
+            upwell.cluster(queries)
+            print(f"{name:22} {len(queries):>8,} queries {time.perf_counter() - started:6.2f} s")
+
+
+def main() -> None:
+    cases = {"peer": peer, "paper": paper, "days": days, "awkward": awkward}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument(
+        "shared", type=Path, help="the folder that holds bench/make_log.py and bench/peers.py"
+    )
+    parser.add_argument("scratch", type=Path)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(cases))
+    options = parser.parse_args()
+    options.scratch.mkdir(parents=True, exist_ok=True)
+    for name in options.cases or cases:
+        cases[name](options.shared, options.scratch)
+
+
+if __name__ == "__main__":
+    main()
