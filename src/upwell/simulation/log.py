@@ -98,7 +98,7 @@ def _planted(
         shape = list(SHAPES)[index % len(SHAPES)]
         age = np.arange(len(rhythm)) / 24 - rng.uniform(min(15, days / 2), days - 0.25)
         demand = np.where(age >= 0, SHAPES[shape](np.maximum(age, 0)), 0) * rhythm
-        size = daily * min(0.006, 0.2 / len(products)) * rng.lognormal(0, 0.7)
+        size = min(max(0.006 * daily, 6), 0.2 * daily / len(products)) * rng.lognormal(0, 0.7)
         count = rng.poisson(_DUD_SEARCHES if shape == "dud" else size * demand.sum() / 24)
         searches = {
             "time": _times(demand, count, rng),
