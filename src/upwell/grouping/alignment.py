@@ -1,5 +1,7 @@
 """Lines up the words of two queries, across typos, spacing and acronyms, and weighs what they share."""
 
+from typing import Any
+
 import numpy as np
 
 from upwell.arrays import Array
@@ -30,6 +32,9 @@ TYPO, SPACING, ACRONYM, NUMERAL, REARRANGED, WORDY = 1, 2, 4, 8, 16, 32
 # A side has a number or mark that the other lacks; and it follows a shared word, as in `halo` and `halo 4`.
 LEFT_NUMBER, LEFT_SEQUEL, RIGHT_NUMBER, RIGHT_SEQUEL = 64, 128, 256, 512
 FRESH = 1024
+
+# Numba compiles a function anew for each integer type and each constant that it is given; this makes them one.
+_whole: Any = np.int64
 
 _RIGHT = MOST_WORDS + 1
 _LONGEST_RUN = 5
@@ -68,8 +73,8 @@ def _align(
     slots: Array, text: Array, likeness: Array,
 ) -> None:  # fmt: skip
     for pair in range(len(left)):
-        result, right_slot = likeness[pair], np.int64(_RIGHT)
-        left_end = _load(starts, words, facts, left[pair], slots, np.int64(0))
+        result, right_slot = likeness[pair], _whole(_RIGHT)
+        left_end = _load(starts, words, facts, left[pair], slots, _whole(0))
         right_end = _load(starts, words, facts, right[pair], slots, right_slot)
         _match_stems(slots, left_end, right_end, result)
         for a in range(left_end):
@@ -79,11 +84,9 @@ def _align(
                 if slots[a]["free"] == 1 and slots[b]["free"] == 1:
                     short, long = (a, b) if slots[a]["size"] < slots[b]["size"] else (b, a)
                     _match_initials(slots, letters, short, long, trusted[pair], result)
-        result["left_rest"] = _rest(
-            slots, np.int64(0), left_end, np.int64(LEFT_NUMBER), trusted[pair], result
-        )
+        result["left_rest"] = _rest(slots, _whole(0), left_end, _whole(LEFT_NUMBER), trusted[pair], result)
         result["right_rest"] = _rest(
-            slots, right_slot, right_end, np.int64(RIGHT_NUMBER), trusted[pair], result
+            slots, right_slot, right_end, _whole(RIGHT_NUMBER), trusted[pair], result
         )
 
 
@@ -131,7 +134,7 @@ def _match_spellings(
 ) -> None:
     """Match a word with a word or a run of words that is spelt the same or nearly so."""
     a_end, b_end = a + 1, b + 1
-    a_size, b_size = np.int64(slots[a]["size"]), np.int64(slots[b]["size"])
+    a_size, b_size = _whole(slots[a]["size"]), _whole(slots[b]["size"])
     a_letters, b_letters = slots[a]["alphabet"], slots[b]["alphabet"]
     if slots[a]["kind"] >= DIGITS or slots[b]["kind"] >= DIGITS:
         return
@@ -167,12 +170,12 @@ def _match_runs(
     trusted: bool,
     result: Array,
 ) -> bool:
-    a_at, b_at = np.int64(2), np.int64(_RIGHT_TEXT)
+    a_at, b_at = _whole(2), _whole(_RIGHT_TEXT)
     a_stop, a_use, a_plain = _spell(slots, letters, a, a_end, text, a_at)
     b_stop, b_use, b_plain = _spell(slots, letters, b, b_end, text, b_at)
     single = a_end - a + b_end - b == 2
     # A plural is no edit.
-    plural = np.int64(text[a_stop - 1] == 115) - np.int64(text[b_stop - 1] == 115)
+    plural = _whole(text[a_stop - 1] == 115) - _whole(text[b_stop - 1] == 115)
     gap = a_stop - a_at - b_stop + b_at
     a_last, b_last = a_stop - (plural > 0 and gap >= 0), b_stop - (plural < 0 and gap <= 0)
     apart = distance(text, a_at, a_last, b_at, b_last)
@@ -220,7 +223,7 @@ def _match_initials(
 ) -> None:
     """Match `gta` with `grand theft auto`; and, on trust, `bf` or `battle` with `battlefield`."""
     acronym, word = slots[short], slots[long]
-    at, stop, end = np.int64(acronym["start"]), acronym["start"] + acronym["size"], long
+    at, stop, end = _whole(acronym["start"]), acronym["start"] + acronym["size"], long
     if acronym["kind"] != WORD or word["kind"] != WORD or letters[at] != letters[word["start"]]:
         return
     while at < stop and slots[end]["free"] == 1 and slots[end]["kind"] < DIGITS:
@@ -230,7 +233,7 @@ def _match_initials(
             break
         end += 1
     if at < stop or slots[end - 1]["kind"] == FILLER:
-        at, end = np.int64(acronym["start"]), long + 1
+        at, end = _whole(acronym["start"]), long + 1
         for letter in range(word["start"], word["start"] + word["size"] * trusted):
             at += at < stop and letters[letter] == letters[at]
     if at == stop:

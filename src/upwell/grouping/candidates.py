@@ -7,11 +7,13 @@ import numpy as np
 from upwell.arrays import Array
 from upwell.grouping.corpus import Corpus
 from upwell.grouping.sparse import invert, neighbours
+from upwell.grouping.vocabulary import POWERS
 from upwell.numbering import Numbering
 
 Pairs = tuple[Array, Array]
 
 _LEAST_OVERLAP = 0.3
+_END = 4
 # Small days get a thorough search; large ones share a fixed amount of work, down to a floor.
 _POSTINGS_A_DAY, _DEPTHS = 2_000_000, (16, 200)
 _PAIRS_A_DAY, _NEIGHBOURS = 200_000, (3, 10)
@@ -36,6 +38,28 @@ def by_signature(corpus: Corpus) -> list[Pairs]:
     # Of the many phrases with the same initials, only the most popular is what the acronym means.
     long = long[np.unique(shortened[long], return_index=True)[1]]
     return [(rows, first[numbers]), (rows, leaders(stems)), (first[shortened[long]], long)]
+
+
+def by_ends(corpus: Corpus, rows: Array) -> list[Pairs]:
+    """Two words that may be one word both split and mistyped. One typo leaves its start or its end whole."""
+    (starts, words), sizes, facts = corpus.words, corpus.words.sizes(), corpus.facts
+    whole = np.flatnonzero(sizes == 1)
+    whole, split = whole[facts["size"][words[starts[whole]]] >= 2 * _END], rows[sizes[rows] == 2]
+    word, first, second = (facts.take(words[at]) for at in (starts[whole], starts[split], starts[split] + 1))
+
+    def end(of: Array, last: bool) -> Array:
+        at = of["start"] + last * (of["size"] - _END)
+        letters = corpus.vocabulary.letters.items.take(at[:, None] + np.arange(_END), mode="clip")
+        return np.asarray((letters * POWERS[1 : _END + 1]).sum(axis=1))
+
+    pairs, length = [], (first["size"] + second["size"]).astype(np.uint64)
+    for last, piece in ((False, first), (True, second)):
+        known = Numbering()
+        leader, ends = whole[known.add(end(word, last) + word["size"].astype(np.uint64))[1]], end(piece, last)
+        for extra_letters in (0, 1):
+            found = known.find(ends + length - np.uint64(extra_letters))
+            pairs.append((split[found >= 0], leader[found[found >= 0]]))
+    return pairs
 
 
 def leaders(values: Array) -> Array:

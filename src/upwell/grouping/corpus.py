@@ -77,7 +77,7 @@ class Corpus:
     def with_fresh_words(self, rows: Array) -> Array:
         """Those of `rows` that use a fresh word."""
         words = self.words.take(rows)
-        return rows[np.bincount(words.owners(), self.facts["fresh"][words.items], len(rows)) > 0]
+        return rows.compress(np.bincount(words.owners(), self.facts["fresh"][words.items], len(rows)) > 0)
 
     def compare(self, left: Array, right: Array, trusted: Array) -> Array:
         return align(self.words, self.facts, self.vocabulary.letters.items, left, right, trusted)

@@ -166,7 +166,8 @@ class Pairs:
         """Different numbers are different things, and only behaviour can say which of them a bare name means."""
         likeness = self._likeness
         clash = has(likeness, flags.LEFT_NUMBER) & has(likeness, flags.RIGHT_NUMBER)
-        return clash | has(likeness, flags.LEFT_SEQUEL) | (has(likeness, flags.RIGHT_SEQUEL) & ~self._trusted)
+        sequel = has(likeness, flags.LEFT_SEQUEL) | (has(likeness, flags.RIGHT_SEQUEL) & ~self._trusted)
+        return np.asarray(clash | sequel)
 
     def _would_age(self) -> Array:
         """An old query would make the new topic that it joined look old."""
