@@ -1,0 +1,1 @@
+"""What to do about topics: alerts, digests and exports."""
