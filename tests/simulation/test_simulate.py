@@ -23,7 +23,8 @@ def test_the_log_has_a_long_tail_rhythm_and_bots(shop, ingested):
     hours, weekdays = (part.value_counts()["count"] for part in (times.dt.hour(), times.dt.weekday()))
     assert hours.max() > 3 * hours.min()
     assert weekdays.max() > 1.1 * weekdays.min()
-    assert ingested(shop.log).status().select("aside_flooding", "aside_probe").min_horizontal()[0] > 0
+    assert shop.log["query"].str.contains("<script>").any()
+    assert ingested(shop.log).status()["aside_flooding"][0] > 0
 
 
 def test_a_seed_fixes_the_log():

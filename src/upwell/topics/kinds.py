@@ -18,6 +18,7 @@ _WORTH_LISTING = 0.002
 _HALF_LIFE_DAYS = 3
 _LEAST_TO_SURGE, _LEAST_TO_FALL = 3, 10
 _ENOUGH_WITNESSES = 10
+_NEVER_TWICE = (0.7, 0.9)
 _TOPICS_AT_ONCE = 50_000
 
 
@@ -36,14 +37,18 @@ def classify(timeline: Timeline) -> pl.DataFrame:
     # Topics too small to show anything are not worked through, but count among those tested.
     telling = (totals >= _LEAST_TO_FALL) | (timeline.sums("people", min(last, widest)) >= _LEAST_TO_SURGE)
     topics = np.flatnonzero(telling | (is_new & (totals >= 2)))
-    people = timeline.counts("people", timeline.rows_of(topics), len(topics), last)
+    rows_of_keys = timeline.rows_of(topics)
+    people = timeline.counts("people", rows_of_keys, len(topics), last)
+    debuts = _debuts(timeline, rows_of_keys, people.shape)
     unit = _searches_in_a_clump(timeline, people)
     people /= unit
     traffic = ordinary_traffic(people, np.maximum(site["people"].to_numpy(), not len(topics)) / unit)
 
     def weigh(start: int) -> pl.DataFrame:
         rows = slice(start, start + _TOPICS_AT_ONCE)
-        test = SurgeTest(people[rows], traffic, _unlisted(site) / unit, step, timeline.elapsed)
+        test = SurgeTest(
+            people[rows], debuts[rows] / unit, traffic, _unlisted(site) / unit, step, timeline.elapsed
+        )
         return _evidence(timeline, topics[rows], is_new[topics[rows]], test, unit)
 
     evidence = pl.concat(in_order(weigh, range(0, max(1, len(topics)), _TOPICS_AT_ONCE)))
@@ -107,6 +112,21 @@ def by_distinct_users(topics: pl.DataFrame) -> pl.DataFrame:
     return topics.with_columns(chance=chance, significant=(chance <= FALSE_DISCOVERY_RATE).fill_null(False))
 
 
+def _debuts(timeline: Timeline, rows: Array, shape: tuple[int, ...]) -> Array:
+    """Each key's first search, which is no evidence: one-off queries gather round a topic because it is there.
+
+    In a log where hardly anything is typed twice they are all there is, and count.
+    """
+    periods = timeline.period_of(timeline.first_seen).clip(max=timeline.periods - 1) - (
+        timeline.periods - shape[1]
+    )
+    chosen = (rows >= 0) & (periods >= 0)
+    debuts = np.zeros(shape, np.float32)
+    np.add.at(debuts, (rows[chosen], periods[chosen]), np.float32(1))
+    share = np.count_nonzero(periods >= 0) / max(1, int(timeline.site["people"].tail(shape[1]).sum()))
+    return debuts * np.float32(np.interp(share, _NEVER_TWICE, (1, 0)))
+
+
 def _searches_in_a_clump(timeline: Timeline, people: Array) -> float:
     """Without user ids, searches come in clumps, as one person tries again. A clump is one piece of evidence.
 
@@ -143,7 +163,8 @@ def _chance_of_late_arrival(timeline: Timeline, first_seen: Array, test: SurgeTe
     earlier = (people[: -len(level)].sum() + remembered) / unit
     since = np.cumsum(level[::-1])[::-1]
     first = np.clip(timeline.period_of(first_seen) - (timeline.periods - len(level)), 0, len(level) - 1)
-    return np.asarray((since[first] / (since[0] + earlier)) ** np.maximum(test.counts.sum(axis=1) - 1, 0))
+    later = test.counts.sum(axis=1) - np.maximum(test.debuts.sum(axis=1), 1)
+    return np.asarray((since[first] / (since[0] + earlier)) ** np.maximum(later, 0))
 
 
 def _false_discovery_rates(p_values: Array, tested: int) -> Array:

@@ -32,6 +32,8 @@ class Shift(NamedTuple):
 class SurgeTest:
     counts: Array
     """Independent searches: topics by periods."""
+    debuts: Array
+    """Those of them that are no evidence of a rise."""
     traffic: Traffic
     unlisted: Array
     """For each period, the most that a topic without a count may have had. Above zero only in top lists."""
@@ -86,7 +88,8 @@ class SurgeTest:
         share, seen = self._usual_share(counts, before, recent, rising)
         expected, clumping = share * exposure, _clumping(counts, level[before], self.traffic.drift, rising)
         size = 1 / (clumping / seen + self.traffic.drift)
-        chance = _tail(observed / clumping, expected / clumping, size, rising)
+        evidence = observed - self.debuts[:, recent].sum(axis=1) * rising
+        chance = _tail(evidence / clumping, expected / clumping, size, rising)
         far = observed >= FAR_ABOVE * expected if rising else observed <= FAR_BELOW * expected
         return Shift(
             np.where(far & (rising | self.could_fall()), chance, 1),
