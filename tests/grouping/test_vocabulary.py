@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 import pytest
@@ -11,7 +13,7 @@ from upwell.grouping.vocabulary import MOST_WORDS, Vocabulary, read
 def spelt(queries, known=None):
     words, vocabulary = read(pl.Series(queries, dtype=pl.String), known or Vocabulary.empty(), "english")
     starts, letters = vocabulary.letters
-    texts = ["".join(map(chr, letters[start:end])) for start, end in zip(starts, starts[1:], strict=False)]
+    texts = ["".join(map(chr, letters[start:end])) for start, end in pairwise(starts)]
     return [
         [texts[word] for word in words.take(np.array([row])).items] for row in range(words.rows)
     ], vocabulary

@@ -51,6 +51,4 @@ def _show_topics(table: pl.DataFrame) -> None:
         queries=pl.col("query").unique(maintain_order=True).head(_EXAMPLES),
     )
     print_table(topics.sort("rows", descending=True, maintain_order=True))
-    note(
-        f"{counted(len(table), 'row')} in {counted(len(topics), 'topic')}; --json or -o FILE gives each row's topic."
-    )
+    note(f"{counted(len(table), 'row')} in {counted(len(topics), 'topic')}; --json or -o gives every row.")

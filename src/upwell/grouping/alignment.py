@@ -33,7 +33,7 @@ TYPO, SPACING, ACRONYM, NUMERAL, REARRANGED, WORDY = 1, 2, 4, 8, 16, 32
 LEFT_NUMBER, LEFT_SEQUEL, RIGHT_NUMBER, RIGHT_SEQUEL = 64, 128, 256, 512
 FRESH = 1024
 
-# Numba compiles a function anew for each integer type and each constant that it is given; this makes them one.
+# Numba compiles a function anew for each integer type and constant it is given; this makes them one.
 _whole: Any = np.int64
 
 _RIGHT = MOST_WORDS + 1
@@ -204,7 +204,7 @@ def _match_runs(
 def _spell(
     slots: Array, letters: Array, first: int, end: int, text: Array, at: int
 ) -> tuple[int, float, bool]:
-    """Write a run of words to `text`: where it stops, its least use, and whether a typo may be read into it."""
+    """Write a run of words to `text`: where it stops, its least use, and whether it may hold a typo."""
     use, plain = np.inf, True
     for slot in range(first, end):
         word = slots[slot]

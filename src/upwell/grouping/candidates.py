@@ -1,4 +1,4 @@
-"""Proposes the few pairs of queries that are worth comparing. A pair is (less popular row, more popular row)."""
+"""Proposes the few pairs of queries that are worth comparing."""
 
 from collections.abc import Iterable
 
@@ -69,7 +69,7 @@ def leaders(values: Array) -> Array:
 
 
 def distinct(proposed: Iterable[Pairs], involving: Array) -> Pairs:
-    """Each pair that has a row among `involving` (a mask), once, and turned the right way round."""
+    """Each pair that has a row among `involving` (a mask), once, with the less popular row first."""
     packed = []
     for one, other in proposed:
         at = np.flatnonzero((one != other) & (involving[one] | involving[other]))

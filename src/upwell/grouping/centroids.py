@@ -59,8 +59,8 @@ def overlaps(
 def merges(left: Array, right: Array, scores: Array, least: float, count: int) -> Array:
     """For each of `count` groups, the one that it merges into, or itself.
 
-    Each group asks for its best partner, the surest first. Two free groups pair up, and others may join the pair;
-    but nothing joins through one of those, so no chain forms within a round.
+    Each group asks for its best partner, the surest first. Two free groups pair up, and others may join
+    the pair; but nothing joins through one of those, so no chain forms within a round.
     """
     good = np.flatnonzero(scores > least)
     best = good[best_of_each(left[good], scores[good])]
@@ -117,8 +117,8 @@ def _centres(
 
 @kernel
 def _overlaps(
-    starts: Array, items: Array, left: Array, other_starts: Array, others: Array, right: Array, without: Array,
-    dense: Array, totals: Array, largest: Array,
+    starts: Array, items: Array, left: Array, other_starts: Array, others: Array, right: Array,
+    without: Array, dense: Array, totals: Array, largest: Array,
 ) -> None:  # fmt: skip
     first = end = 0
     for pair in range(len(left)):

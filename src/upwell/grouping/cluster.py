@@ -8,7 +8,7 @@ import polars as pl
 
 from upwell.arrays import Array
 from upwell.errors import UpwellError, choose
-from upwell.feedback import counted, note
+from upwell.feedback import note
 from upwell.files.blocks import NOT_DATA
 from upwell.files.columns import QUERY_NAMES, find_column, match_column
 from upwell.files.sources import Source, open_table
@@ -128,14 +128,12 @@ def _distinct_spellings(queries: pl.Series) -> tuple[pl.Series, Array]:
 
 def _embed(model: str, spellings: pl.Series) -> Array:
     if len(spellings) > _MOST_EMBEDDED:
-        note(
-            f"Embedding the {_MOST_EMBEDDED:,} most repeated of {counted(len(spellings), 'query', 'queries')}."
-        )
+        note(f"Embedding the {_MOST_EMBEDDED:,} most repeated of {len(spellings):,} queries.")
     return meaning.embed(load_encoder(model), spellings.head(_MOST_EMBEDDED).to_list())
 
 
 def _most_typical(corpus: Corpus, groups: Array, counts: Array) -> Array:
-    """For each group, the member that is nearest its centre, favouring the short, well spelt and often typed."""
+    """Each group's member nearest its centre, favouring the short, well spelt and often typed."""
     rows = np.arange(len(groups))
     middle = centres(corpus.vectors, groups, corpus.terms, least=0.1).vectors
     nearness = overlaps(corpus.vectors, rows, middle, groups, corpus.terms).total

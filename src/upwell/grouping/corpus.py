@@ -44,7 +44,7 @@ class Corpus:
         self._weigh(young)
 
     def _closed_up(self, words: Ragged) -> Ragged:
-        """Write `x box` as `xbox` where that is the usual way, so that its halves do not pass for rare words."""
+        """Write `x box` as `xbox` where that is usual, so that its halves do not pass for rare words."""
         at, word, exact = self.spellings.joined(words)
         first, second = self.facts[words.items[at]], self.facts[words.items[at + 1]]
         use = self.facts["use"][self.spellings.meant[word]]
@@ -62,7 +62,7 @@ class Corpus:
         sense, kind = self.facts["stem"][self.spellings.meant], self.facts["kind"]
 
         def uses_among(items: Array) -> Array:
-            return np.bincount(sense, np.bincount(items, minlength=len(sense)), self.terms)[sense]
+            return np.bincount(sense, np.bincount(items, minlength=len(sense)), self.terms).take(sense)
 
         uses = uses_among(self.words.items)
         weights = rarity(uses, self.words.rows)
@@ -111,7 +111,7 @@ class Corpus:
         return Ragged.stack(in_slices(of, self.words.rows))
 
     def signatures(self) -> Array:
-        """Three hashes a query: of its letters run together, its initials, and its corrected stems in any order."""
+        """Hashes of each query's letters run together, its initials, and its corrected stems in any order."""
         spellings, letters = self.vocabulary
         is_digits, size = self.facts["kind"] == DIGITS, self.facts["size"]
         table = np.stack(

@@ -1,4 +1,4 @@
-"""Runs a sentence-embedding model through ONNX Runtime, from a folder or by its name on the Hugging Face hub."""
+"""Runs a sentence-embedding model through ONNX Runtime, from a folder or the Hugging Face hub."""
 
 from functools import cache
 from pathlib import Path

@@ -31,7 +31,7 @@ class ModelNumbers:
     """Each word that a number or a lone letter follows, such as `iphone 15`, wherever it stands."""
 
     def __init__(self, corpus: Corpus, votes: Array | None = None) -> None:
-        """A name's number in a topic is that of its first row; or, given the rows' `votes`, the one with most."""
+        """A name's number in a topic is its first row's; or, given the rows' `votes`, the one with most."""
         facts, (starts, words) = corpus.facts, corpus.words
         kind, sense = facts["kind"], facts["stem"][corpus.spellings.meant].astype(np.uint64)
         at = np.flatnonzero(((kind == DIGITS) | (kind == MARK))[words])

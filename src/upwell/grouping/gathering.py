@@ -1,7 +1,7 @@
 """The default method for a bare list: groups merge with the nearest centre, and members move to a nearer one.
 
-Without counts no query can anchor a topic. What holds a group together instead is that its members share several
-words: the strongest shared word counts for only half, and alone it counts only if it is most of both sides.
+Without counts no query can anchor a topic. What holds a group together instead is that its members share
+several words: the strongest shared word counts for only half, and alone only if it is most of both sides.
 """
 
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ from upwell.grouping.rules import respellings
 from upwell.grouping.sparse import Ragged, best_of_each, descending, entries, invert, neighbours
 from upwell.numbering import Numbering
 
-_ROUNDS = ("pair", "merge", "move", "reweigh", "merge", "merge", "move", "merge", "thin")
+_ROUNDS = ("pair", "merge", "move", "thin", "reweigh", "merge", "merge", "move", "merge", "thin")
 _ENOUGH, _PAIRING_MARGIN = 0.21, 0.1
 _STRONGEST_WORD = 0.5
 _SECOND_WORD = (4, 5), (0.02, 0.3)
@@ -39,7 +39,7 @@ _CENTRES_MARGIN, _MEMBER_EASE = 0.03, 0.045
 
 
 def gather(corpus: Corpus, counts: Array, embeddings: Array | None = None) -> Array:
-    """A group number for each query. Rows come most repeated first, and `embeddings` are of the first rows."""
+    """A group number for each query. Rows come most repeated first; `embeddings` are of the first."""
     unit = renumbered(_respelt(corpus))
     vectors = centres(corpus.vectors, unit, corpus.terms).vectors
     meanings = None

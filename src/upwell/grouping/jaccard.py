@@ -1,7 +1,7 @@
 """The volume paper's method: agglomerative clustering by the Jaccard distance to a cluster's tf-idf label.
 
-The paper gives no threshold or label length. Its examples have labels of up to five words, and the threshold is
-the one that did best on three labelled lists.
+The paper gives no threshold or label length. Its examples have labels of up to five words, and the threshold
+is the one that did best on three labelled lists.
 """
 
 import numpy as np
@@ -21,7 +21,7 @@ _MOST_ROUNDS, _DEPTH, _CANDIDATES = 8, 100, 5
 
 
 def link(memory: Memory, searched: Array, day: int, period: int) -> Array:
-    """The keys with their links as they stand after the clusters of the rows in `searched` have had their turn."""
+    """The keys with their links, after the clusters of the rows in `searched` have had their turn."""
     keys = memory.keys.copy()
     keys["via"] = agglomerate(memory.words, memory.vocabulary, keys["via"], searched)
     keys["reason"] = np.where(keys["via"] == np.arange(len(keys)), Reason.FOUNDER, Reason.MATCHES_LABEL)

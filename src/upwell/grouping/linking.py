@@ -1,4 +1,4 @@
-"""The default method for a log: hang each of the day's keys from the more popular key that it best matches."""
+"""The default method for a log: hang each of the day's keys from the more popular key it best matches."""
 
 import numpy as np
 
@@ -71,7 +71,7 @@ def _detach(keys: Array, rows: Array) -> None:
 
 
 def _cut_chains(keys: Array, old_via: Array, corpus: Corpus) -> None:
-    """A key that is only like a key that is like the topic does not belong; nor does one with another number."""
+    """Cut keys that are only like a key that is like the topic, and those with another model number."""
     models, rows = ModelNumbers(corpus), np.arange(len(keys))
     old_root = roots(old_via)
     while True:

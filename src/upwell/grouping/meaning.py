@@ -1,7 +1,7 @@
 """Sentence embeddings, and the pairs that they bring together.
 
-Embeddings are rounded to bytes. Their dot products are then exact in single precision, so no result depends on
-how a matrix product was split between threads.
+Embeddings are rounded to bytes. Their dot products are then exact in single precision, so no result depends
+on how a matrix product was split between threads.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What grouping remembers from one day to the next. Every step makes a new `Memory` and leaves the old one."""
+"""What grouping remembers from one day to the next. Each step makes a new `Memory` and leaves the old."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -93,7 +93,7 @@ class Memory:
         return Meanings.of(self.embedded, self.embeddings, len(self.keys))
 
     def with_meanings(self, encoder: Encoder, rows: Array, queries: pl.Series) -> "Memory":
-        """Embed the most popular of the day's keys (in `rows`, typed as `queries`) that have no embedding yet."""
+        """Embed the most popular of the day's keys (in `rows`, typed as `queries`) that need it."""
         wanted = np.flatnonzero(~np.isin(rows, self.embedded) & (rows < _MOST_EMBEDDED))
         wanted = wanted[np.argsort(rows[wanted])[:_EMBEDDED_A_DAY]]
         if not len(wanted):
@@ -177,8 +177,8 @@ class Memory:
 
 
 _FILES = (
-    "keys", "word_starts", "words", "spellings", "letter_starts", "letters", "clicks", "rewordings", "retired",
-    "embedded", "embeddings",
+    "keys", "word_starts", "words", "spellings", "letter_starts", "letters", "clicks", "rewordings",
+    "retired", "embedded", "embeddings",
 )  # fmt: skip
 
 

@@ -1,7 +1,7 @@
 """Decides whether a query belongs with a more popular one, and why.
 
-The more people type a query, the surer it is a need of its own, and the more direct the evidence must be. Each
-threshold that is a pair runs from what a query typed once needs to what an anchor needs.
+The more people type a query, the surer it is a need of its own, and the more direct the evidence must be.
+Each threshold that is a pair runs from what a query typed once needs to what an anchor needs.
 """
 
 from dataclasses import dataclass
@@ -79,7 +79,7 @@ class Evidence:
 
     @cached_property
     def names_a_document(self) -> Array:
-        """Keys whose clicks all but prove what they mean. A page that many sure keys lead to proves nothing."""
+        """Keys whose clicks all but prove what they mean. A page that many lead to proves nothing."""
         sure = (self.clicked.total >= _SURE_CLICKS) & (self.clicked.shares[:, 0] >= 0.6)
         document = leaders(self.clicked.items[sure, 0])
         sure[sure] = np.bincount(document)[document] <= _MOST_NAMES
@@ -155,7 +155,7 @@ class Pairs:
         return np.asarray((close | common_extras | one_story) & has(likeness, flags.WORDY))
 
     def _short_form(self) -> Array:
-        """Most who use the key's words type the longer query, as with `red dead` and `red dead redemption`."""
+        """Most who use the key's words type the longer query: `red dead`, `red dead redemption`."""
         short = (self._likeness["left_rest"] == 0) & (self._likeness["words"] >= 2) & (self._cosine > 0.6)
         short &= self._key["people"] < 0.6 * self._other["people"]
         others = self._evidence.corpus.least_use(self._left[short]) - self._key["people"][short]
@@ -163,7 +163,7 @@ class Pairs:
         return np.asarray(short)
 
     def _other_model(self) -> Array:
-        """Different numbers are different things, and only behaviour can say which of them a bare name means."""
+        """Different numbers are different things, and only behaviour can say which a bare name means."""
         likeness = self._likeness
         clash = has(likeness, flags.LEFT_NUMBER) & has(likeness, flags.RIGHT_NUMBER)
         sequel = has(likeness, flags.LEFT_SEQUEL) | (has(likeness, flags.RIGHT_SEQUEL) & ~self._trusted)
@@ -187,6 +187,6 @@ class Pairs:
         return (overlap >= self._needs(_CLICK_OVERLAP)) & ~drifted, settled & (overlap < 0.1)
 
     def _other_name(self) -> Array:
-        """Clicks alone, between queries that share no word: an engine answers a shared word with the same page."""
+        """Clicks alone, but not for siblings: an engine answers their shared word with the same page."""
         sure = self._evidence.names_a_document
         return np.asarray(sure[self._left] & sure[self._right] & (self._within | (self._cosine == 0)))

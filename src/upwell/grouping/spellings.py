@@ -1,4 +1,4 @@
-"""Finds, for every word, the more used word that it may be a typo of, and the word that two make when joined."""
+"""Finds the more used word that each may be a typo of, and the word that two make when joined."""
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class Spellings:
         """As `meant`, or failing that the most used word that is spelt nearly like it."""
 
     def joined(self, words: Ragged) -> tuple[Array, Array, Array]:
-        """Where a word and the next in its row make one word; that word; and whether they spell it exactly."""
+        """Where a word and the next in its row make one word; that word; and whether they spell it right."""
         first, second = words.items[:-1], words.items[1:]
         found = self._forms.find(self._sums[first] + POWERS[self._sizes][first] * self._sums[second])
         ends = words.starts[(words.starts > 0) & (words.starts < len(words.items))]

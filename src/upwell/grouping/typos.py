@@ -1,4 +1,4 @@
-"""Whether one run of letters is a slip for another. Kernels call these on `text[a:a_end]` and `text[b:b_end]`."""
+"""Whether one run of letters is a slip for another. The runs are `text[a:a_end]` and `text[b:b_end]`."""
 
 import numpy as np
 

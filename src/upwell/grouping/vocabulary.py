@@ -1,6 +1,6 @@
 """Reads queries as rows of numbered words.
 
-These words are finer than a key's: `fifa12` is two, and text without spaces is its characters and their pairs.
+These words are finer than a key's: `fifa12` is two, and text without spaces is its characters and pairs.
 """
 
 import re
