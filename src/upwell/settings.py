@@ -14,7 +14,7 @@ from upwell.clock import Time, parse_time, time_zone
 from upwell.errors import UpwellError, choose
 from upwell.logs.rules import NOISE_RULES
 
-_SECTIONS = {"noise": {"keep"}, "topics": {"method", "semantic", "mute", "rename", "merge", "split"}}
+_SECTIONS = {"alerts": {"least_forecast", "kinds", "words", "without_words", "segments", "again_at"}, "noise": {"keep"}, "topics": {"method", "semantic", "mute", "rename", "merge", "split"}}
 
 
 class Viewing(TypedDict, total=False):
@@ -36,6 +36,7 @@ class Settings:
     segments: tuple[tuple[str, str], ...] = ()
     topics: Mapping[str, Any] = field(default_factory=dict)
     """The file's [topics] section."""
+    alerts: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def resolve(cls, default_file: Path, **given: Unpack[Viewing]) -> "Settings":
@@ -51,8 +52,9 @@ class Settings:
             as_of=None if as_of is None else parse_time(as_of, timezone),
             timezone=timezone,
             keep=tuple(sorted(NOISE_RULES if "all" in keep else keep)),
-            segments=_segments(given.get("segment")),
+            segments=parse_segments(given.get("segment")),
             topics=file.get("topics", {}),
+            alerts=file.get("alerts", {}),
         )
 
 
@@ -73,7 +75,7 @@ def _names(names: Iterable[str] | None) -> list[str]:
     return [name.strip().replace("_", "-") for entry in listed for name in str(entry).split(",")]
 
 
-def _segments(segment: str | Iterable[str] | Mapping[str, str] | None) -> tuple[tuple[str, str], ...]:
+def parse_segments(segment: str | Iterable[str] | Mapping[str, str] | None) -> tuple[tuple[str, str], ...]:
     if isinstance(segment, Mapping):
         segment = [f"{name}={value}" for name, value in segment.items()]
     pairs = [text.partition("=") for text in ([segment] if isinstance(segment, str) else segment or [])]
