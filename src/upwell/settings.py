@@ -14,7 +14,11 @@ from upwell.clock import Time, parse_time, time_zone
 from upwell.errors import UpwellError, choose
 from upwell.logs.rules import NOISE_RULES
 
-_SECTIONS = {"alerts": {"least_forecast", "kinds", "words", "without_words", "segments", "again_at"}, "noise": {"keep"}, "topics": {"method", "semantic", "mute", "rename", "merge", "split"}}
+_SECTIONS = {
+    "alerts": {"least_forecast", "kinds", "words", "without_words", "segments", "again_at"},
+    "noise": {"keep"},
+    "topics": {"method", "semantic", "mute", "rename", "merge", "split"},
+}
 
 
 class Viewing(TypedDict, total=False):

@@ -1,0 +1,1 @@
+"""Alerts: which topics deserve one, what it says, and getting it delivered."""
