@@ -1,0 +1,1 @@
+"""Writes tree models in the formats of search engines."""

@@ -1,0 +1,1 @@
+"""Turns signals into the numbers that models see."""

@@ -1,0 +1,1 @@
+"""Reads judgements, candidates and runs from tables, LETOR files and TREC files."""

@@ -1,0 +1,1 @@
+"""Fits models, and scores with them as plain arrays."""
