@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from upwell.cli import cluster, forecasts, novelty, simulation, topics, workspace
+from upwell.cli import ads, cluster, exports, forecasts, novelty, relevance, simulation, topics, workspace
 from upwell.cli.options import with_groups
 from upwell.cli.panels import Commands, Panel
 from upwell.cli.terminal import feedback_on_stderr
@@ -34,6 +34,7 @@ _COMMANDS: list[Commands] = [
     topics.COMMANDS,
     workspace.COMMANDS,
     forecasts.COMMANDS,
+    ads.COMMANDS,
     {Panel.TOOLS: [cluster.cluster]},
     simulation.COMMANDS,
     novelty.COMMANDS,
@@ -43,6 +44,8 @@ for panel in Panel:
     for command in (command for commands in _COMMANDS for command in commands.get(panel, [])):
         app.command(rich_help_panel=panel.value)(with_groups(command))
 app.add_typer(workspace.history, name="history", rich_help_panel=Panel.WORKSPACE.value)
+app.add_typer(exports.app, name="export", rich_help_panel=Panel.TOOLS.value)
+app.add_typer(relevance.app, name="relevance", rich_help_panel=Panel.TOOLS.value)
 
 
 def _show_version(wanted: bool) -> None:

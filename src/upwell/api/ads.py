@@ -1,0 +1,7 @@
+"""Calls for advertisers."""
+
+from upwell.api.base import Calls
+
+
+class AdCalls(Calls):
+    pass

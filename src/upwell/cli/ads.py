@@ -1,0 +1,5 @@
+"""Commands for advertisers."""
+
+from upwell.cli.panels import Commands
+
+COMMANDS: Commands = {}
