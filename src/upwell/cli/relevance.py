@@ -188,8 +188,10 @@ def evaluate(
 ) -> None:
     """Score runs as trec_eval does, and test each against the best."""
     output = to.open(qrels, *runs)
-    options = {"metrics": metrics, "gain": gain, "complete": complete, "per_query": per_query}
-    output.emit(upwell.relevance.evaluate(qrels, *runs, **options, **reading.keywords()))
+    table = upwell.relevance.evaluate(
+        qrels, *runs, metrics=metrics, gain=gain, complete=complete, per_query=per_query, **reading.keywords()
+    )
+    output.emit(table)
 
 
 def export(

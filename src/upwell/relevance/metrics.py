@@ -71,7 +71,7 @@ class Ranking:
         self._ties = np.concatenate([[0], np.cumsum(changes)])
         query_start, tie_start = _start_of_run(self._queries), _start_of_run(self._ties)
         rows, relevant = np.arange(len(order)), self._grades >= truth.relevant_from
-        earlier = np.cumsum(relevant) - relevant
+        earlier: Array = np.cumsum(relevant) - relevant
         self._ranks, self._places_in_tie = rows - query_start + 1, rows - tie_start
         self._tied, self._tied_relevant = self._sum_in_tie(np.ones(len(rows))), self._sum_in_tie(relevant)
         self._relevant_above_tie = earlier[tie_start] - earlier[query_start]

@@ -27,7 +27,7 @@ def interval(totals: Array, sizes: Array | None = None) -> tuple[float, float, f
 def p_values_against(best: int, totals: Sequence[Array], sizes: Array | None = None) -> list[float]:
     """Two-sided paired t-tests of each against the best, adjusted by Holm's method. The best gets NaN."""
     others = np.delete(np.arange(len(totals)), best)
-    raw = np.array([_paired_test(totals[other] - totals[best], sizes) for other in others])
+    raw = np.array([_paired_test(totals[other] - totals[best], sizes) for other in others.tolist()])
     order = np.argsort(raw)
     adjusted = np.full(len(totals), np.nan)
     adjusted[others[order]] = np.minimum(np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1)), 1)

@@ -66,7 +66,7 @@ def numeric_share(column: pl.Series) -> float | None:
     column = _words_as_digits(column, _TRUTHS)
     numbers = parse_numbers(column).fill_nan(None).count()
     filled = (~is_missing(column)).sum() if column.dtype == pl.String and numbers < len(column) else numbers
-    return numbers / filled if filled else None
+    return numbers / int(filled) if filled else None
 
 
 def _words_as_digits(column: pl.Series, words: dict[str, str]) -> pl.Series:

@@ -37,7 +37,7 @@ class Pairs:
         return pl.DataFrame([as_text(column) for column in self.ids])
 
     def query_numbers(self) -> Array:
-        return as_text(self.ids["query_id"]).rank("dense").to_numpy().astype("int64") - 1
+        return (as_text(self.ids["query_id"]).rank("dense").cast(pl.Int64) - 1).to_numpy()
 
     def where(self, kept: pl.Series) -> "Pairs":
         return replace(

@@ -161,7 +161,7 @@ def _exported(grown: Any, outputs: Array) -> Tree:
 
 def _evenly(rows: Array, total: int) -> Array:
     wanted = int(np.ceil(len(rows) * min(_MOST_ROWS_FOR_A_KERNEL / total, 1)))
-    return rows[np.linspace(0, len(rows) - 1, wanted).round().astype(int)]
+    return np.asarray(rows[np.linspace(0, len(rows) - 1, wanted).round().astype(int)])
 
 
 def _unstandardised(weights: Array, intercept: float, centre: Array, scale: Array) -> Linear:

@@ -173,7 +173,7 @@ class _Trials:
         running = [
             [self.pool.submit(self._try_fold, recipe, fold) for fold in self.folds] for recipe in recipes
         ]
-        tried = {}
+        tried: dict[Recipe, Array] = {}
         for trials in running:
             of_folds = [trial.result() for trial in trials]
             tried |= {recipe: self.gathered([fold[recipe] for fold in of_folds]) for recipe in of_folds[0]}

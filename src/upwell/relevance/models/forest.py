@@ -72,7 +72,8 @@ class Forest:
             raise ValueError("a tree tests a column that does not exist")
         scores = np.zeros(len(features))
         arrays = (features, self.roots, self.features, self.values, self.children)
-        _add_leaves(*map(read_only, arrays), np.empty(_LANES, np.int32), scores)
+        matrix, roots, tests, values, children = map(read_only, arrays)
+        _add_leaves(matrix, roots, tests, values, children, np.empty(_LANES, np.int32), scores)
         return scores
 
     def without_negative_leaves(self) -> "Forest":

@@ -113,7 +113,7 @@ def fit_network(
     network = Network(columns, lows, highs, centre, scale, layers)
     inputs, targets = network.inputs(features).astype(np.float32), targets.astype(np.float32)
     steps = int(np.clip(_EPOCHS * len(features) / _BATCH_ROWS, _FEWEST_STEPS, _MOST_STEPS))
-    optimiser = _AdamW(network.layers, steps, decay=0.1 if roomy else 0.5)
+    optimiser = _AdamW(network.layers, steps, decay=0.2 if roomy else 0.5)
     while not optimiser.finished:
         for rows, sizes in _batches(starts, random)[: optimiser.steps_left]:
             batch = Pass(network.layers, inputs[rows], sizes)
@@ -160,7 +160,7 @@ def _batches(starts: Array, random: np.random.Generator) -> list[tuple[Array, Ar
 
 def _cuts(starts: Array, rows: int) -> Array:
     """Query numbers that divide the queries into runs of about so many rows."""
-    return np.unique(np.searchsorted(starts, np.linspace(0, starts[-1], 2 + starts[-1] // rows)))
+    return np.asarray(np.unique(np.searchsorted(starts, np.linspace(0, starts[-1], 2 + starts[-1] // rows))))
 
 
 class _AdamW:
