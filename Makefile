@@ -2,7 +2,9 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+OPENSEARCH := .cache/opensearch
+
+.PHONY: demo test test-engine lint
 
 demo: $(VENV)/.installed
 	$(BIN)/upwell demo
@@ -10,10 +12,16 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed
 	$(BIN)/pytest -q -n auto
 
+test-engine: $(VENV)/.installed $(OPENSEARCH)/bin/opensearch
+	$(BIN)/pytest -q -m engine
+
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+$(OPENSEARCH)/bin/opensearch:
+	micromamba create --yes --quiet --prefix $(abspath $(OPENSEARCH)) --channel conda-forge opensearch
 
 $(VENV)/.installed: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)

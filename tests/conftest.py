@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pytest
 from hypothesis import HealthCheck, settings
+from opensearch import opensearch  # noqa: F401
 
 import upwell
 from upwell.cli.main import run

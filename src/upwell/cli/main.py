@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+import upwell
 from upwell.cli import ads, cluster, exports, forecasts, novelty, relevance, simulation, topics, workspace
 from upwell.cli.options import with_groups
 from upwell.cli.panels import Commands, Panel
@@ -17,7 +18,7 @@ from upwell.errors import UpwellError
 from upwell.feedback import printable
 
 app = typer.Typer(
-    help="Find what people have just begun to search for, forecast how big it will get, and predict relevance.",
+    help=upwell.__doc__,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
