@@ -7,13 +7,14 @@ import numpy as np
 from upwell.arrays import Array
 from upwell.grouping.corpus import Corpus
 from upwell.grouping.sparse import invert, neighbours
-from upwell.grouping.vocabulary import POWERS
+from upwell.grouping.vocabulary import POWERS, WORD
 from upwell.numbering import Numbering
 
 Pairs = tuple[Array, Array]
 
 _LEAST_OVERLAP = 0.3
 _END = 4
+_PHRASES, _LONGEST_ACRONYM = 500, 4
 # Small days get a thorough search; large ones share a fixed amount of work, down to a floor.
 _POSTINGS_A_DAY, _DEPTHS = 2_000_000, (16, 200)
 _PAIRS_A_DAY, _NEIGHBOURS = 200_000, (3, 10)
@@ -37,7 +38,35 @@ def by_signature(corpus: Corpus) -> list[Pairs]:
     long = np.flatnonzero((shortened >= 0) & (corpus.words.sizes() > 1))
     # Of the many phrases with the same initials, only the most popular is what the acronym means.
     long = long[np.unique(shortened[long], return_index=True)[1]]
-    return [(rows, first[numbers]), (rows, leaders(stems)), (first[shortened[long]], long)]
+    bags = Numbering()
+    bag, first_with_bag = bags.add(stems)
+    phrases, abbreviated = _with_a_run_shortened(corpus, stems)
+    found = bags.find(abbreviated)
+    return [
+        (rows, first[numbers]),
+        (rows, first_with_bag[bag]),
+        (first[shortened[long]], long),
+        (first_with_bag[found[found >= 0]], phrases[found >= 0]),
+    ]
+
+
+def _with_a_run_shortened(corpus: Corpus, stems: Array) -> tuple[Array, Array]:
+    """Popular rows, and the stems they would have if a run of their words became its initials: `X us`."""
+    words = corpus.words.part(slice(0, min(_PHRASES, len(stems))))
+    spellings, letters = corpus.vocabulary
+    short = np.flatnonzero((corpus.facts["size"] <= _LONGEST_ACRONYM) & (corpus.facts["kind"] == WORD))
+    acronyms = Numbering()
+    short = short[acronyms.add(spellings["sum"][short])[1]]
+    owners, initial = words.owners(), letters.items[letters.starts[words.items]].astype(np.uint64)
+    own = corpus.senses[words.items]
+    run, taken, rows, shortened = initial, own, [], []
+    for extra in range(1, _LONGEST_ACRONYM):
+        run, taken = run[:-1] + initial[extra:] * POWERS[extra], taken[:-1] + own[extra:]
+        found = acronyms.find(run)
+        at = np.flatnonzero((found >= 0) & (owners[: len(run)] == owners[extra:]))
+        rows.append(owners[at])
+        shortened.append(stems[owners[at]] - taken[at] + corpus.senses[short[found[at]]])
+    return np.concatenate(rows), np.concatenate(shortened)
 
 
 def by_ends(corpus: Corpus, rows: Array) -> list[Pairs]:

@@ -15,7 +15,7 @@ from upwell.numbering import Numbering
 # Weights act as if this many unrelated queries had been seen too, so that ten queries about one thing do not
 # make its name look like a common word.
 _IMAGINED_QUERIES = 200
-_FILLER_WEIGHT = 0.3
+_FILLER_WEIGHT, _QUESTION_WEIGHT = 0.3, 2.0
 _NEW_WORD_BOOST = 1.4
 _DOUBTFUL = 0.5
 _USUAL_SPELLING = 5
@@ -72,6 +72,8 @@ class Corpus:
             )
             weights[new & (uses > 1)] *= _NEW_WORD_BOOST
             self.facts["fresh"] = new & (uses > 2) & (kind != FILLER)
+        asking = self.vocabulary.spellings["asking"]
+        weights[asking] = np.minimum(weights[asking], _QUESTION_WEIGHT)
         self.facts["weight"] = np.where(kind == FILLER, _FILLER_WEIGHT, weights)
 
     def with_fresh_words(self, rows: Array) -> Array:
@@ -110,6 +112,13 @@ class Corpus:
 
         return Ragged.stack(in_slices(of, self.words.rows))
 
+    @cached_property
+    def senses(self) -> Array:
+        """The hash of each word's corrected stem; zero for a filler."""
+        return np.asarray(
+            self.vocabulary.spellings["stem"][self.spellings.meant] * (self.facts["kind"] != FILLER)
+        )
+
     def signatures(self) -> Array:
         """Hashes of each query's letters run together, its initials, and its corrected stems in any order."""
         spellings, letters = self.vocabulary
@@ -120,7 +129,7 @@ class Corpus:
                 POWERS[size],
                 np.where(is_digits, spellings["sum"], letters.items[letters.starts[:-1]]),
                 np.where(is_digits, POWERS[size], BASE),
-                spellings["stem"][self.spellings.meant] * (self.facts["kind"] != FILLER),
+                self.senses,
             ],
             axis=1,
         )

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-# Words that turn a need around (from, without, not, vs) and question words are left out on purpose.
+# Words that turn a need around (from, without, not, vs) are left out on purpose.
 _FILLERS = {
     "english": "a an and are as at be by did do does for in is its of on or the to was with",
     "german": "am auf das dem den der des die ein eine einer fur im in ist mit und vom von zu zum zur",
@@ -14,6 +14,15 @@ _FILLERS = {
     "dutch": "aan de een en het in is met op te van voor",
     "swedish": "av att den det en ett for i med och pa till",
     "russian": "в во для и к на о по с у",
+}
+_QUESTIONS = {
+    "english": "how what whats when where which why",
+    "german": "wann warum was welche wie wo",
+    "french": "comment pourquoi quand que quel quelle quoi",
+    "spanish": "como cual cuando donde que",
+    "italian": "che come cosa dove perche quando",
+    "portuguese": "como onde qual quando que",
+    "dutch": "hoe waar waarom wanneer wat welke",
 }
 # The words for 1, 2, 3 and so on, counting and then ordering, as they are once folded.
 _NUMBERS = {
@@ -42,6 +51,12 @@ def _spoken(language: str) -> str:
 def fillers(language: str) -> frozenset[str]:
     """Articles and the like. In other languages, being common is all that makes a word light."""
     return frozenset(_FILLERS.get(_spoken(language), "").split())
+
+
+@cache
+def question_words(language: str) -> frozenset[str]:
+    """They say how a need was put, more than what it is."""
+    return frozenset(_QUESTIONS.get(_spoken(language), "").split())
 
 
 @cache

@@ -29,7 +29,9 @@ WORD, FILLER, MARK, DIGITS, GLYPHS = range(5)
 BASE = np.uint64(0x9E3779B97F4A7C15)
 POWERS = BASE ** np.arange(MOST_LETTERS + 1, dtype=np.uint64)
 
-SPELLING = np.dtype([("hash", "u8"), ("stem", "u8"), ("sum", "u8"), ("alphabet", "u8"), ("kind", "i8")])
+SPELLING = np.dtype(
+    [("hash", "u8"), ("stem", "u8"), ("sum", "u8"), ("alphabet", "u8"), ("kind", "i4"), ("asking", "?")]
+)
 """`sum` adds letter i times BASE^i, so that it composes; `alphabet` has one bit for each letter used."""
 
 # Thai and Lao, Myanmar, Khmer, kana, and Han.
@@ -137,9 +139,11 @@ def _describe(words: list[str], hashes: Array, language: str) -> Vocabulary:
         starts_of(np.array([len(word) for word in cut])),
         np.frombuffer("".join(cut).encode("utf-32-le"), "<u4"),
     )
+    asking = lexicon.question_words(language)
     codes, first = letters.items.astype(np.uint64), letters.starts[:-1]
     spellings = np.zeros(len(words), SPELLING)
     spellings["hash"], spellings["stem"], spellings["kind"] = hashes, _hashes(stems), kinds
+    spellings["asking"] = [word in asking for word in words]
     spellings["sum"] = np.add.reduceat(codes * POWERS[np.arange(len(codes)) - first[letters.owners()]], first)
     spellings["alphabet"] = np.bitwise_or.reduceat(np.uint64(1) << (codes & np.uint64(63)), first)
     return Vocabulary(spellings, letters)
