@@ -1,0 +1,97 @@
+"""What a model is shown: topics as they stood at some moments and, to learn from, what came next."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from upwell.arrays import Array
+from upwell.forecast.horizons import Axis
+
+PERIODS, HOURS, MINUTE_SLICES = 28, 48, 12
+"""How many periods, hours and five-minute slices a case looks back."""
+
+
+@dataclass(frozen=True)
+class Cases:
+    """One row for each topic and moment. Matrices run back in time: column 0 ends at the moment.
+
+    Periods that the log missed are filled in from their neighbours. NaN stands for what the log cannot tell.
+    """
+
+    axis: Axis
+    origin: Array
+    age: Array
+    """In periods since first sight."""
+    lateness: Array
+    """The share of the site's traffic that came before first sight. Near 0, the topic may be older than the log."""
+    searches: Array
+    people: Array
+    wordings: Array
+    site: Array
+    hours: Array
+    """Searches by hour. This and the next two have no columns in a log of counts by period."""
+    site_hours: Array
+    minutes: Array
+    new_users: Array
+    """In the last week."""
+    repeat_users: Array
+    year_ago: Array
+    """The searches in the week before this moment last year."""
+    year_rate: Array
+    """Searches a period between last year's season and this one."""
+    season_peak: Array
+    """The most searches in a period around this moment last year."""
+    previous: dict[int, Array]
+    """By horizon: the searches in as long a stretch before the moment, as logged."""
+    last_year: dict[int, Array]
+    """By horizon: the searches in the same stretch a year earlier."""
+    rhythm: dict[int, Array]
+    """By horizon: how busy the site usually is then, where 1 is average."""
+
+    def __len__(self) -> int:
+        return len(self.origin)
+
+    def __getitem__(self, chosen: Array) -> "Cases":
+        return _combined([self], lambda arrays: arrays[0][chosen])
+
+    @staticmethod
+    def joined(parts: Sequence["Cases"]) -> "Cases":
+        return _combined(parts, np.concatenate)
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """Past cases with their outcomes."""
+
+    cases: Cases
+    weights: Array
+    outcomes: dict[int, Array]
+    """By horizon: the searches that followed, or NaN where the log does not show them all."""
+
+    def __getitem__(self, chosen: Array) -> "Lessons":
+        outcomes = {horizon: values[chosen] for horizon, values in self.outcomes.items()}
+        return Lessons(self.cases[chosen], self.weights[chosen], outcomes)
+
+    def known(self, horizon: int) -> Array:
+        return ~np.isnan(self.outcomes[horizon])
+
+    def at(self, horizon: int) -> "Lessons":
+        return self[self.known(horizon)]
+
+    def latest(self) -> Array:
+        """Marks the latest third, to be held out: whole moments, unless there is only one."""
+        origins = self.cases.origin
+        later = origins > np.quantile(origins, 2 / 3, method="lower")
+        later = later if later.any() else origins == origins.max()
+        return np.arange(len(origins)) % 3 == 0 if later.all() else later
+
+
+def _combined(parts: Sequence[Cases], combine: Callable[[list[Array]], Array]) -> Cases:
+    def merged(values: list[Any]) -> Any:
+        if isinstance(values[0], dict):
+            return {horizon: combine([value[horizon] for value in values]) for horizon in values[0]}
+        return values[0] if isinstance(values[0], Axis) else combine(values)
+
+    return Cases(*(merged([getattr(part, field.name) for part in parts]) for field in fields(Cases)))
