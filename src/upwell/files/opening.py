@@ -8,7 +8,9 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -25,14 +27,43 @@ _SAVED_ENCODINGS = [
 _LEAST_CONFIDENCE = 0.2
 
 
-def _only_member(file: IO[bytes]) -> IO[bytes]:
-    archive = zipfile.ZipFile(file)
-    names = [
-        name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")
-    ]
-    if len(names) != 1:
-        raise UpwellError(f"{file.name} holds {len(names)} files; unpack it and name the ones to read.")
-    return archive.open(names[0])
+DAMAGE = (
+    OSError,
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    NotImplementedError,
+    UnicodeError,
+)
+"""What libraries raise for an archive that is not whole."""
+
+
+@dataclass(frozen=True)
+class File:
+    """Bytes that can be read any number of times: on disk, in an archive, saved from a pipe, or remote."""
+
+    name: str
+    size: int
+    open: Callable[[], AbstractContextManager[IO[bytes]]]
+    found: bool = False
+    """The user named a folder, glob or archive, not this very file, so it may well be no log at all."""
+    path: Path | None = None
+    """Where it is, if it is a plain local file."""
+
+    @classmethod
+    def local(cls, path: Path) -> "File":
+        try:
+            return cls(str(path), path.stat().st_size, partial(read_bytes, path), path=path)
+        except OSError as error:
+            raise UpwellError(f"Cannot read {path}: {error.strerror}.") from error
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def read_bytes(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -41,31 +72,46 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x04\x22\x4d\x18": lambda file: pa.CompressedInputStream(file, "lz4"),
     b"BZh": bz2.BZ2File,
     b"\xfd7zXZ\x00": lzma.LZMAFile,
-    b"PK\x03\x04": _only_member,
 }
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[IO[bytes]]:
-    try:
-        file = path.open("rb")
-    except OSError as error:
-        raise UpwellError(f"Cannot read {path}: {error.strerror}.") from error
-    with file:
-        yield file
+def opened(source: File | Path) -> Iterator[IO[bytes]]:
+    """The bytes as they are stored. Damage that shows while they are read is reported under the file's name."""
+    file = source if isinstance(source, File) else File.local(source)
+    with ExitStack() as stack:
+        try:
+            stream = stack.enter_context(file.open())
+        except DAMAGE as error:
+            raise UpwellError(f"Cannot read {file}: {getattr(error, 'strerror', None) or error}.") from error
+        try:
+            yield stream
+        except _Damage as error:
+            raise damaged(file.name, error) from error
+
+
+def damaged(name: str, error: Exception) -> UpwellError:
+    return UpwellError(f"{name} is cut short or damaged ({error}); get a whole copy.")
+
+
+class _Damage(UpwellError):
+    pass
 
 
 def decompressed_chunks(file: IO[bytes], size: int = BLOCK_BYTES) -> Iterator[bytes]:
     """The file's content, decompressed if its first bytes say so."""
-    magic = file.read(6)
-    file.seek(0)
-    wrap = next((wrap for start, wrap in _DECOMPRESSORS.items() if magic.startswith(start)), None)
     try:
+        magic = file.read(6)
+        file.seek(0)
+        if magic.startswith(b"PK\x03\x04"):
+            archive = zipfile.ZipFile(file)
+            file = archive.open(max(archive.infolist(), key=lambda member: member.file_size))
+        wrap = next((wrap for start, wrap in _DECOMPRESSORS.items() if magic.startswith(start)), None)
         stream = wrap(file) if wrap else file
         while chunk := stream.read(size):
             yield chunk
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
-        raise UpwellError(f"{file.name} is cut short or damaged ({error}); get a whole copy.") from error
+    except DAMAGE as error:
+        raise _Damage(str(error)) from error
 
 
 def utf8_chunks(file: IO[bytes], encoding: str | None = None, size: int = BLOCK_BYTES) -> Iterator[bytes]:

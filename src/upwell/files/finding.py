@@ -1,0 +1,179 @@
+"""Finds the files behind what a user names: folders, globs, archives, pipes and remote addresses."""
+
+import glob
+import os
+import re
+import shutil
+import sys
+import tempfile
+import weakref
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import lru_cache, partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from upwell.errors import UpwellError
+from upwell.extras import require
+from upwell.files.opening import DAMAGE, File, damaged, opened, read_bytes
+
+Source = str | os.PathLike[str] | File | Any
+"""A path, glob or address, a file that `expand` found, or a pandas, Polars or Arrow frame."""
+
+MOST_MEMBERS = 100_000
+
+# `Path` turns the two slashes of an address into one.
+_ADDRESS = re.compile(r"([a-z][a-z0-9+]+)://?(.*)", re.DOTALL)
+_INDEX_SCHEMES = ("http", "https")
+_CLUTTER = re.compile(r"\.|~\$|__MACOSX$|_(?:SUCCESS|metadata|common_metadata)$|Thumbs\.db$|desktop\.ini$")
+_WORKBOOK_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}
+
+
+def expand(sources: Iterable[Source]) -> list[Source]:
+    """A `File` for each file that the sources name or hold, in order.
+
+    Lists are flattened. Frames pass through, and so do http(s) addresses, which name live indexes.
+    """
+    expanded: list[Source] = []
+    for source in sources:
+        if isinstance(source, list | tuple):
+            expanded += expand(source)
+        elif not isinstance(source, str | os.PathLike):
+            expanded.append(source)
+        elif (address := _address(source)) and address.startswith(_INDEX_SCHEMES):
+            expanded.append(address)
+        else:
+            expanded += files_of(source)
+    return expanded
+
+
+def files_of(source: str | os.PathLike[str]) -> list[File]:
+    address = _address(source)
+    outer = _remote(address) if address else _local(os.fspath(source))
+    files = [member for file in outer for member in _members(file)]
+    if not files:
+        raise UpwellError(f"There are no files to read in {_without_secrets(address or os.fspath(source))}.")
+    return files
+
+
+def is_workbook(file: File) -> bool:
+    return not _WORKBOOK_PARTS.isdisjoint(member.filename for member in zip_listing(file) or ())
+
+
+def zip_listing(file: File) -> list[zipfile.ZipInfo] | None:
+    """None for a file that is no zip archive."""
+    with opened(file) as stream:
+        try:
+            return zipfile.ZipFile(stream).infolist() if stream.read(4) == b"PK\x03\x04" else None
+        except DAMAGE as error:
+            raise damaged(file.name, error) from error
+
+
+def _address(source: str | os.PathLike[str]) -> str | None:
+    match = _ADDRESS.fullmatch(os.fspath(source))
+    return f"{match[1]}://{match[2]}" if match and not os.path.exists(source) else None  # noqa: PTH110
+
+
+def _local(name: str) -> list[File]:
+    path = Path(os.path.expanduser(name))  # noqa: PTH111
+    if name == "-":
+        return [_standard_input(sys.stdin)]
+    if path.is_dir():
+        return [replace(File.local(found), found=True) for found in _walk(path) if found.stat().st_size]
+    if path.exists() and not path.is_file():
+        with path.open("rb") as pipe:
+            return [_spooled(name, pipe)]
+    if path.exists():
+        return [File.local(path)]
+    if archive := next((parent for parent in path.parents if parent.is_file()), None):
+        members = _members(File.local(archive))
+        return [replace(file, found=False) for file in members if Path(file.name).match(str(path))]
+    if re.search(r"[*?[]", name):
+        matches = sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
+        files = {file.name: file for match in matches for file in _local(match) if file.size}
+        return [replace(file, found=True) for file in files.values()]
+    return [File.local(path)]
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    if (folder / "manifest.json").is_file() and (folder / "searches").is_dir():
+        return  # a workspace, kept beside the logs that it was made from
+    for path in sorted(folder.iterdir()):
+        if path.is_file() and not _CLUTTER.match(path.name):
+            yield path
+        elif path.is_dir() and not path.is_symlink() and not _CLUTTER.match(path.name):
+            yield from _walk(path)
+
+
+@lru_cache(maxsize=1)
+def _standard_input(stream: IO[str] | None) -> File:
+    if stream is None or stream.isatty():
+        raise UpwellError("- stands for standard input, and nothing is piped into it.")
+    return _spooled("standard input", stream.buffer)  # type: ignore[attr-defined]
+
+
+def _spooled(name: str, stream: IO[bytes]) -> File:
+    """A source is read more than once and a pipe cannot be, so it is copied for as long as it is in use."""
+    handle, path = tempfile.mkstemp(prefix="upwell-")
+    reopen = partial(read_bytes, Path(path))
+    weakref.finalize(reopen, Path(path).unlink, missing_ok=True)
+    with os.fdopen(handle, "wb") as copy:
+        shutil.copyfileobj(stream, copy, 1 << 20)
+        return File(name, copy.tell(), reopen)
+
+
+def _members(file: File) -> list[File]:
+    """The files in a zip archive, or else the file itself."""
+    listing = zip_listing(file)
+    if listing is None or is_workbook(file):
+        return [file]
+    if len(listing) > MOST_MEMBERS:
+        raise UpwellError(f"{file} holds over {MOST_MEMBERS:,} files; unpack it and name the ones to read.")
+    if any(member.flag_bits & 1 for member in listing):
+        raise UpwellError(f"{file} is locked with a password; unpack it first.")
+    wanted = [member for member in listing if member.file_size and not _is_clutter(member.filename)]
+    if len(wanted) == 1:
+        return [File(file.name, wanted[0].file_size, partial(_member, file, wanted[0]), file.found)]
+    return [
+        File(f"{file}/{member.filename}", member.file_size, partial(_member, file, member), found=True)
+        for member in sorted(wanted, key=lambda member: member.filename)
+    ]
+
+
+@contextmanager
+def _member(archive: File, member: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
+    with opened(archive) as stream, zipfile.ZipFile(stream).open(member) as content:
+        yield content
+
+
+def _is_clutter(relative: str) -> bool:
+    return any(_CLUTTER.match(part) for part in PurePosixPath(relative).parts)
+
+
+def _remote(address: str) -> list[File]:
+    fsspec, shown = require("fsspec", "remote"), _without_secrets(address)
+    try:
+        system, path = fsspec.url_to_fs(address)
+        if re.search(r"[*[]", path):
+            listing = system.glob(path, detail=True)
+        elif address.startswith(_INDEX_SCHEMES) or not system.isdir(path):
+            return [File(shown, system.size(path) or 0, partial(system.open, path, "rb"))]
+        else:
+            listing = system.find(path, detail=True)
+    except FileNotFoundError as error:
+        raise UpwellError(f"Cannot read {shown}: there is no such file.") from error
+    except Exception as error:  # each file system has errors of its own
+        raise UpwellError(f"Cannot read {shown}: {_without_secrets(str(error))}") from error
+    folder = re.split(r"[*[]", path)[0].rpartition("/")[0]
+    return [
+        File(system.unstrip_protocol(name), info["size"], partial(system.open, name, "rb"), found=True)
+        for name, info in sorted(listing.items())
+        if info["type"] == "file" and info["size"] and not _is_clutter(name.removeprefix(folder))
+    ]
+
+
+def _without_secrets(text: str) -> str:
+    """A password, or the signature of a signed address, must not reach a message or a workspace."""
+    return re.sub(r"(://[^\s?]*)\?\S*=\S*", r"\1", re.sub(r"(?<=://)[^/\s]*:[^/\s]*@", "", text))
