@@ -23,7 +23,8 @@ def free_port():
 @contextmanager
 def running(prefix, port):
     home = prefix / "libexec" / "opensearch"
-    # OpenSearch refuses to run as root.
+    # The package leaves out this empty folder, and OpenSearch refuses to run as root.
+    (home / "plugins").mkdir(exist_ok=True)
     user = "nobody" if os.geteuid() == 0 else None
     with tempfile.TemporaryDirectory(prefix="opensearch-") as name:
         folder = Path(name)
