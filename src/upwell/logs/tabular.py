@@ -16,6 +16,7 @@ from upwell.files.columns import QUERY_NAMES, find_column, find_optional_column,
 from upwell.files.numbers import parse_numbers
 from upwell.files.sources import Table
 from upwell.logs.dates import possible_orders
+from upwell.logs.lists import holds_counts, holds_lists, id_lists
 from upwell.logs.options import LogOptions
 from upwell.logs.searches import MOST_QUERY_BYTES, SEGMENT, Parsed
 from upwell.logs.times import date_texts, parse_times
@@ -43,6 +44,11 @@ _RESULTS_NAMES = (
     "nb hits", "total hits", "num found",
 )  # fmt: skip
 _CLICK_COUNT_NAMES = ("clicks", "click count", "num clicks", "n clicks")
+_LIST_NAMES = {
+    "shown": ("shown", "shown ids", "shown docs", "shown documents", "result ids", "hit ids", "displayed"),
+    "carts": ("carts", "cart", "carted", "added to cart", "add to cart"),
+    "purchases": ("purchases", "purchase", "purchased", "bought"),
+}
 _SEGMENT_NAMES = (
     "segment", "country", "region", "state", "market", "locale", "language", "shop", "store", "site", "device",
     "platform", "channel", "application",
@@ -135,13 +141,15 @@ def _as_counts(column: pa.ChunkedArray) -> pa.Array:
 
 def _as_lists(column: pa.ChunkedArray) -> pa.Array:
     cells = pl.Series(column)
-    if cells.dtype == pl.List:
-        return cells.cast(pl.List(pl.String)).to_arrow()
+    if holds_lists(column):
+        return id_lists(cells).fill_null([]).to_arrow()
     texts = pl.Series(as_text(column)).replace("", None)
     return pl.select(pl.concat_list(texts).list.drop_nulls()).to_series().to_arrow()
 
 
 _CONVERTERS = {"count": _as_counts, "results": _as_counts, "click_count": _as_counts}
+_CONVERTERS["shown"] = lambda column: id_lists(column).to_arrow()
+_CONVERTERS["carts"] = _CONVERTERS["purchases"] = lambda column: id_lists(column).fill_null([]).to_arrow()
 
 
 def _written_times(times: pa.ChunkedArray, dates: pa.ChunkedArray | None) -> pa.ChunkedArray:
@@ -168,6 +176,7 @@ def _find_roles(table: Table, options: LogOptions) -> dict[str, str]:
         ("click", _CLICK_NAMES, options.click_column),
         ("results", _RESULTS_NAMES, None),
         ("click_count", _CLICK_COUNT_NAMES, None),
+        *((role, aliases, None) for role, aliases in _LIST_NAMES.items()),
         *((SEGMENT + name, (name,), None) for name in _SEGMENT_NAMES),
     ]
     # Columns that the user named are placed first, so that no guess takes one of them.
@@ -177,6 +186,21 @@ def _find_roles(table: Table, options: LogOptions) -> dict[str, str]:
         found = find_optional_column(names, aliases, chosen, role=role, source=table.name)
         if found is not None and (chosen is not None or found not in roles.values()):
             roles[role] = found
+    return _settle_lists(table, roles)
+
+
+def _settle_lists(table: Table, roles: dict[str, str]) -> dict[str, str]:
+    """A column such as `clicks` or `purchases` may say how many documents, or which ones."""
+    unsure = {role: roles[role] for role in ("click_count", *_LIST_NAMES) if role in roles}
+    piece = next(table.pieces(list(unsure.values())), None) if unsure else None
+    if piece is None:
+        return roles
+    cells = piece.read().table
+    for role, name in unsure.items():
+        if role == "click_count" and holds_lists(cells[name]):
+            roles["click"] = roles.pop(role)
+        elif role != "click_count" and holds_counts(cells[name]):
+            del roles[role]
     return roles
 
 

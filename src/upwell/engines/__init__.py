@@ -1,0 +1,1 @@
+"""Talking to a live OpenSearch, Elasticsearch or Solr."""
