@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
@@ -19,45 +20,55 @@ from upwell.topics.tracker import Record, Tracker
 from upwell.workspace.derived import Derived, Piece, day_digests, digest_of, read_record
 from upwell.workspace.store import DERIVED
 
-_RECORD_VERSION = 1
+_RECORD_VERSION = 2
 
 
 @dataclass(frozen=True)
-class _Tables:
+class Records:
     """Reads the records up to T one at a time, as there may be more of them than memory holds."""
 
     saved: list[Piece]
     last_saved_day: int
-    open_day: Record | None
+    open_day: Record | None = None
+    read: Callable[[Piece, str], pl.DataFrame] = read_record
 
     def __call__(self, name: str, first_day: int | None = None) -> Iterator[pl.DataFrame]:
         for piece in self.saved:
             if piece.first_day <= self.last_saved_day and (first_day is None or piece.last_day >= first_day):
-                table = read_record(piece, name)
-                if len(table := table.filter(pl.col("day") <= self.last_saved_day) if len(table) else table):
+                table = self.read(piece, name)
+                if len(table) and piece.last_day > self.last_saved_day:
+                    table = table.filter(pl.col("day") <= self.last_saved_day)
+                if len(table):
                     yield table
         if self.open_day is not None:
             yield getattr(self.open_day, name)
 
 
-def timeline(view: View, method: str, semantic: str | None) -> Timeline:
+class State(NamedTuple):
+    timeline: Timeline
+    records: Records
+    tracker: Tracker | None
+    """As it stands at T. There is none unless a day is in progress or had to be worked through."""
+
+
+def state_at(view: View, method: str, semantic: str | None) -> State:
     def new_grouper() -> Grouper:
         return Grouper(view.manifest.language, method, semantic, view.period.days)
 
     new_grouper()
-    derived = _derived(view, method, semantic)
-    days = [day.day for day in view.days if day.day * DAY < view.now]
-    open_day = days.pop() if not view.period.counted and (days[-1] + 1) * DAY > view.now else None
+    derived, open_day = _derived(view, method, semantic), view.open_day
+    days = [day.day for day in view.days if day.day * DAY < view.now and day.day != open_day]
     last_day = days[-1] if days else view.days[0].day - 1
     saved = derived.records()
-    record = None
+    record = tracker = None
     if open_day is not None or not saved or saved[-1].last_day < last_day:
         tracker = _catch_up(view, derived, saved, last_day, new_grouper)
         if open_day is not None and len(searches := view.read(view.spans(open_day, open_day)[0]).searches):
             record = tracker.advance(sum_up(searches))
     history = view.manifest.history.count if view.manifest.history else 0
-    return Timeline.assemble(
-        _Tables(saved, last_day, record), view.period, view.first_time, view.now, history
+    records = Records(saved, last_day, record)
+    return State(
+        Timeline.assemble(records, view.period, view.first_time, view.now, history), records, tracker
     )
 
 
@@ -87,13 +98,13 @@ def _catch_up(
     grouper = Grouper.load(checkpoint.folder) if checkpoint else new_grouper()
     tracker = Tracker(FirstSights(view.novel_from, view.in_history), grouper)
     start = checkpoint.last_day + 1 if checkpoint else view.days[0].day
-    for keys in _Tables(saved, start - 1, None)("keys"):
+    for keys in Records(saved, start - 1)("keys"):
         tracker.recall(keys)
 
     spans = view.spans(start, min(saved_to, last_day)) + view.spans(saved_to + 1, last_day)
     summed = view.each_span(lambda cleaned: sum_up(cleaned.searches), "Grouping queries", spans)
     for span, days in zip(spans, summed, strict=True):
-        record = tracker.advance(days) if len(days.totals) else Record(*[pl.DataFrame({"day": []})] * 3)
+        record = tracker.advance(days) if len(days.totals) else Record(*[pl.DataFrame({"day": []})] * 4)
         if span.first_day > saved_to:
             saved.append(derived.save_record(span.first_day, span.last_day, record._asdict()))
     if spans and view.store.durable:

@@ -12,7 +12,7 @@ from upwell.logs.rules import DUPLICATE, OTHER_SEGMENT
 from upwell.logs.searches import UNKNOWN_USER
 from upwell.pipeline.forecasts import forecast_columns
 from upwell.pipeline.recent import Recent, recent_searches
-from upwell.pipeline.state import timeline
+from upwell.pipeline.state import state_at
 from upwell.pipeline.view import View
 from upwell.text.keys import topic_ids
 from upwell.topics import labels
@@ -43,10 +43,12 @@ class Listing:
 class Analysis:
     view: View
     request: Request
+    state: Timeline | None = None
+    """The timeline at T, if it is at hand."""
 
     @cached_property
     def edited(self) -> Edited:
-        state = timeline(self.view, self.request.method, self.request.semantic)
+        state = self.state or state_at(self.view, self.request.method, self.request.semantic).timeline
         return apply_edits(state, self.view.settings.topics, self.view.manifest.language)
 
     @property
@@ -55,7 +57,10 @@ class Analysis:
 
     @cached_property
     def kinds(self) -> pl.DataFrame:
-        return classify(self.timeline).filter(~pl.col("topic").is_in(self.edited.muted))
+        return self.kinds_among(None)
+
+    def kinds_among(self, suspects: Array | None) -> pl.DataFrame:
+        return classify(self.timeline, suspects).filter(~pl.col("topic").is_in(self.edited.muted))
 
     def topics(self) -> pl.DataFrame:
         """The topics of the kinds asked for, most important first, with labels and forecasts."""

@@ -77,6 +77,12 @@ class View:
         return max(self.period.end(self._edge(self.days[::-1], -1)), self.settings.as_of or -_END_OF_TIME)
 
     @cached_property
+    def open_day(self) -> int | None:
+        """The day in progress at T, if it has rows."""
+        last = self.days[-1].day if self.days else None
+        return last if last is not None and not self.period.counted and (last + 1) * DAY > self.now else None
+
+    @cached_property
     def novel_from(self) -> int:
         """The end of the warm-up."""
         return self.first_time + (14 * DAY if self.manifest.warm_up is None else self.manifest.warm_up)

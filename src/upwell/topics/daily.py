@@ -27,10 +27,11 @@ class Days(NamedTuple):
     """`day, key, next_key, users`."""
 
 
-def sum_up(searches: pl.DataFrame) -> Days:
-    """`searches` are in time order."""
+def sum_up(searches: pl.DataFrame, links_since: int | None = None) -> Days:
+    """`searches` are in time order. Clicks and rewordings before `links_since` have been counted already."""
     searches = searches.with_columns(day=pl.col("time") // DAY)
-    return Days(_totals(searches), _clicks(searches), _rewordings(searches))
+    linking = searches if links_since is None else searches.filter(pl.col("time") >= links_since)
+    return Days(_totals(searches), _clicks(linking), _rewordings(linking))
 
 
 def _totals(searches: pl.DataFrame) -> pl.DataFrame:

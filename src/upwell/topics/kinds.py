@@ -1,5 +1,7 @@
 """Decides which topics are new, surging or falling, and how far chance explains each."""
 
+from bisect import bisect_left
+
 import numpy as np
 import polars as pl
 
@@ -8,7 +10,7 @@ from upwell.clock import DAY
 from upwell.parallel import in_order
 from upwell.topics.surges import Shift, SurgeTest, baseline_periods, windows_tried
 from upwell.topics.timeline import Timeline
-from upwell.topics.traffic import ordinary_traffic
+from upwell.topics.traffic import MOST_STEADY, ordinary_traffic
 
 NEW_FOR_DAYS = 28
 FALSE_DISCOVERY_RATE = 0.05
@@ -22,8 +24,8 @@ _NEVER_TWICE = (0.7, 0.9)
 _TOPICS_AT_ONCE = 50_000
 
 
-def classify(timeline: Timeline) -> pl.DataFrame:
-    """A row for each topic with a kind.
+def classify(timeline: Timeline, suspects: Array | None = None) -> pl.DataFrame:
+    """A row for each topic with a kind; given `suspects`, only for those topics and the largest.
 
     `topic, kind`; `p_value`, and `chance`, the share of false alarms among topics with evidence this strong;
     `observed` and `expected` people in the stretch that is the evidence, which begins at `evidence_from`; and
@@ -37,6 +39,10 @@ def classify(timeline: Timeline) -> pl.DataFrame:
     # Topics too small to show anything are not worked through, but count among those tested.
     telling = (totals >= _LEAST_TO_FALL) | (timeline.sums("people", min(last, widest)) >= _LEAST_TO_SURGE)
     topics = np.flatnonzero(telling | (is_new & (totals >= 2)))
+    if suspects is not None:
+        # The largest topics are needed in any case, as they tell how busy the site was.
+        largest = topics[np.argsort(-totals[topics], kind="stable")[: 2 * MOST_STEADY]]
+        topics = topics[np.isin(topics, np.concatenate([suspects, largest]))]
     rows_of_keys = timeline.rows_of(topics)
     people = timeline.counts("people", rows_of_keys, len(topics), last)
     debuts = _debuts(timeline, rows_of_keys, people.shape)
@@ -117,13 +123,16 @@ def _debuts(timeline: Timeline, rows: Array, shape: tuple[int, ...]) -> Array:
 
     In a log where hardly anything is typed twice they are all there is, and count.
     """
-    periods = timeline.period_of(timeline.first_seen).clip(max=timeline.periods - 1) - (
-        timeline.periods - shape[1]
-    )
-    chosen = (rows >= 0) & (periods >= 0)
+
+    def period(first_seen: Array) -> Array:
+        return timeline.period_of(first_seen).clip(max=timeline.periods - 1) - (timeline.periods - shape[1])
+
+    # Keys are numbered in order of first sight.
+    start = bisect_left(timeline.first_seen, 0, key=lambda time: int(period(np.array(time))))
+    chosen = start + np.flatnonzero(rows[start:] >= 0)
     debuts = np.zeros(shape, np.float32)
-    np.add.at(debuts, (rows[chosen], periods[chosen]), np.float32(1))
-    share = np.count_nonzero(periods >= 0) / max(1, int(timeline.site["people"].tail(shape[1]).sum()))
+    np.add.at(debuts, (rows[chosen], period(timeline.first_seen[chosen])), np.float32(1))
+    share = (len(rows) - start) / max(1, int(timeline.site["people"].tail(shape[1]).sum()))
     return debuts * np.float32(np.interp(share, _NEVER_TWICE, (1, 0)))
 
 

@@ -1,14 +1,14 @@
 """All that is known of keys and topics at one time, and their counts period by period."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 import polars as pl
 
-from upwell.arrays import Array
+from upwell.arrays import Array, run_starts
 from upwell.clock import DAY
 from upwell.periods import Period
 
@@ -44,21 +44,33 @@ class Timeline:
 
     @classmethod
     def assemble(cls, tables: Tables, period: Period, start: int, now: int, history_keys: int) -> "Timeline":
-        keys = pl.concat((table.drop("day") for table in tables("keys")), rechunk=True)
-        topics, via, variant = np.arange(len(keys)), np.arange(len(keys)), np.zeros(len(keys), bool)
-        for changes in tables("changes"):
+        numbers, marks = np.zeros(0, np.int64), np.zeros(0, bool)
+        nothing = numbers.view(np.uint64), numbers, marks, numbers, numbers, marks
+        blank = cls(tables, period, start, now, history_keys, *nothing)
+        return blank.extended(tables("keys"), tables("changes"))
+
+    def extended(self, keys: Iterable[pl.DataFrame], changes: Iterable[pl.DataFrame]) -> "Timeline":
+        """With the keys and changes of further records."""
+        added = pl.concat(table.drop("day") for table in keys)
+        numbers = np.arange(len(self.keys), len(self.keys) + len(added))
+        topics, via = np.concatenate([self.topics, numbers]), np.concatenate([self.via, numbers])
+        variant = np.concatenate([self.variant, np.zeros(len(added), bool)])
+        for table in changes:
             # Of several rows for one key, NumPy assigns the last.
-            numbers = changes["number"].to_numpy()
-            topics[numbers], via[numbers], variant[numbers] = (
-                changes["topic"],
-                changes["via"],
-                changes["variant"],
-            )
+            changed = table["number"].to_numpy()
+            topics[changed], via[changed], variant[changed] = table["topic"], table["via"], table["variant"]
         # A key that grouping has let go of names the topic it was last in, which may since have been merged.
         while not np.array_equal(further := topics[topics], topics):
             topics = further
-        key, first_seen, novel = (keys[name].to_numpy() for name in ("key", "first_seen", "novel"))
-        return cls(tables, period, start, now, history_keys, key, first_seen, novel, topics, via, variant)
+        return replace(
+            self,
+            keys=np.concatenate([self.keys, added["key"].to_numpy()]),
+            first_seen=np.concatenate([self.first_seen, added["first_seen"].to_numpy()]),
+            novel=np.concatenate([self.novel, added["novel"].to_numpy()]),
+            topics=topics,
+            via=via,
+            variant=variant,
+        )
 
     @cached_property
     def periods(self) -> int:
@@ -82,12 +94,15 @@ class Timeline:
         periods = times * max(1, days // self.period.days) + 0.25
         return self.now - round(periods * self._period_days * DAY)
 
-    def totals(self, last: int) -> Iterator[pl.DataFrame]:
+    def totals(self, last: int, name: str = "totals") -> Iterator[pl.DataFrame]:
         """The daily totals of the last so many periods, with `period` counted from the first of those."""
         first = self.periods - last
-        for table in self.tables("totals", self.start // DAY + int((first - 1) * self._period_days)):
-            period = np.minimum(self.period_of(table["day"].to_numpy() * DAY), self.periods - 1) - first
-            yield table.with_columns(period=period).filter(pl.col("period") >= 0)
+        for table in self.tables(name, self.start // DAY + int((first - 1) * self._period_days)):
+            days = table["day"].to_numpy()
+            starts = run_starts(days)
+            periods = np.minimum(self.period_of(days[starts[:-1]] * DAY), self.periods - 1) - first
+            table = table.with_columns(period=np.repeat(periods, np.diff(starts)))
+            yield table if (periods >= 0).all() else table.filter(pl.col("period") >= 0)
 
     def sums(self, measure: str, last: int) -> Array:
         """Each topic's `searches`, `users` or `people` over the last so many periods, by topic number."""
@@ -107,22 +122,16 @@ class Timeline:
         counts = np.zeros((size, last))
         for table in self.totals(last):
             row = rows[table["number"].to_numpy()]
-            cells = (row * last + table["period"].to_numpy())[row >= 0]
-            np.add.at(counts.reshape(-1), cells, table[measure].to_numpy()[row >= 0].astype(float))
+            chosen = np.flatnonzero(row >= 0)
+            cells = row[chosen] * last + table["period"].to_numpy()[chosen]
+            np.add.at(counts.reshape(-1), cells, table[measure].to_numpy()[chosen].astype(float))
         return counts
 
     @cached_property
     def site(self) -> pl.DataFrame:
         """For every period: `searches`, `users`, `people`, `keys`, and the `least` people that any key had."""
-        sums = [
-            table.group_by("period").agg(
-                pl.col("searches", "users", "people").sum(),
-                keys=pl.len().cast(pl.Int64),
-                least=pl.col("people").min(),
-            )
-            for table in self.totals(self.periods)
-        ]
-        merged = pl.concat(sums).group_by("period").agg(pl.exclude("least").sum(), pl.col("least").min())
+        days = pl.concat(self.totals(self.periods, "site")).drop("day")
+        merged = days.group_by("period").agg(pl.exclude("least").sum(), pl.col("least").min())
         every = pl.DataFrame({"period": np.arange(self.periods)})
         return every.join(merged, on="period", how="left", maintain_order="left").fill_null(0)
 

@@ -6,7 +6,9 @@ import numpy as np
 
 from upwell.arrays import Array
 
-_LEAST_STEADY, _MOST_STEADY = 5, 2000
+MOST_STEADY = 2000
+
+_LEAST_STEADY = 5
 _LEAST_DRIFT, _USUAL_DRIFT = 0.02, 0.1
 
 
@@ -28,7 +30,7 @@ def ordinary_traffic(counts: Array, totals: Array) -> Traffic:
     steady = counts[(counts[:, early] > 0).mean(axis=1) >= 0.5]
     if len(steady) < _LEAST_STEADY:
         return Traffic(totals.astype(float), _USUAL_DRIFT)
-    steady = steady[np.argsort(-steady.sum(axis=1), kind="stable")[:_MOST_STEADY]]
+    steady = steady[np.argsort(-steady.sum(axis=1), kind="stable")[:MOST_STEADY]]
     level = _agreed_level(steady, totals.astype(float))
     return Traffic(level, _drift(steady[:, open_periods], level[open_periods]))
 
