@@ -8,9 +8,10 @@ from typing import Annotated, Any
 import typer
 
 import upwell
-from upwell.cli.options import Destination, Group, with_groups
+from upwell.cli.options import Destination, Group, Viewing, WorkspaceFolder, with_groups
 from upwell.cli.output import AsJson, Output, print_table
-from upwell.feedback import note
+from upwell.errors import UpwellError
+from upwell.feedback import counted, note
 
 app = typer.Typer(
     help="Learn which results answer a query; measure and ship the model.", no_args_is_help=True
@@ -55,8 +56,12 @@ class Candidates(Group):
 
 
 @dataclass(frozen=True)
-class Labels(Candidates):
+class Labelled(Candidates):
     label_column: Annotated[str | None, _reading("The column of labels or grades.")] = None
+
+
+@dataclass(frozen=True)
+class Labels(Labelled):
     relevant_from: Annotated[float | None, _reading("The lowest relevant grade. Default: 1.", "GRADE")] = None
 
 
@@ -99,6 +104,10 @@ def compare(
     with_ids: Annotated[bool, _option("--with-ids", help="Use ids as signals, as the paper does.")] = False,
     sweep: Annotated[bool, _option("--sweep", help="Give the curves of depth, k and cost.")] = False,
     agreement: Annotated[bool, _option("--agreement", help="Give how alike each pair's errors are.")] = False,
+    calibration: Annotated[bool, _option("--calibration", help="Give predicted and observed rates.")] = False,
+    per_query: Annotated[
+        bool, _option("--per-query", help="Give each query's measures, worst first.")
+    ] = False,
     gain: Gain = "exponential",
 ) -> None:
     """Compare models on queries that they did not learn from."""
@@ -113,10 +122,15 @@ def compare(
         with_ids=with_ids,
         sweep=sweep,
         agreement=agreement,
+        calibration=calibration,
+        per_query=per_query,
         gain=gain,
         **reading.keywords(),
     )
-    output.emit(table, lambda table: print_table(_trimmed(table, "ndcg_low", "ndcg_high"), most=None))
+    output.emit(
+        table,
+        lambda table: print_table(_trimmed(table, "ndcg_low", "ndcg_high"), most=50 if per_query else None),
+    )
 
 
 def train(
@@ -197,7 +211,11 @@ def evaluate(
 def export(
     model: ModelFile,
     to: Annotated[
-        str, _option(help="elasticsearch, opensearch, solr, painless, xgboost or ranklib.", metavar="ENGINE")
+        str,
+        _option(
+            help="elasticsearch, opensearch, featureset, solr, painless, xgboost or ranklib.",
+            metavar="ENGINE",
+        ),
     ],
     output: Annotated[
         Path | None, _option("-o", "--output", help="The file to write. Default: stdout.")
@@ -206,13 +224,59 @@ def export(
     score_signal: Annotated[
         str | None, _option(help="The signal that Painless takes from the query's _score.", metavar="NAME")
     ] = None,
+    definitions: Annotated[
+        Path | None, _option(help="The file of signals that collect read.", metavar="FILE")
+    ] = None,
 ) -> None:
     """Write a portable model for a search engine."""
-    text = upwell.relevance.export(model, to, output=output, name=name, score_signal=score_signal)
+    text = upwell.relevance.export(
+        model, to, output=output, name=name, score_signal=score_signal, definitions=definitions
+    )
     if output is None:
         sys.stdout.write(text)
     else:
         note(f"Wrote the model for {to} to {output}.")
+
+
+def judge(
+    workspace: WorkspaceFolder,
+    viewing: Viewing,
+    to: Destination,
+    quepid: Annotated[Path | None, _option(help="Write the CSV that Quepid imports.", metavar="FILE")] = None,
+    min_confidence: Annotated[float, _option(help="Leave out pairs with less, from 0 to 1.")] = 0.1,
+    show_rare: Annotated[
+        bool, _option("--show-rare", help="Include queries that only one user typed.")
+    ] = False,
+    positions: Annotated[bool, _option("--positions", help="Give each position's attention.")] = False,
+) -> None:
+    """Turn shown and clicked documents into graded judgements, corrected for position."""
+    if quepid and positions:
+        raise UpwellError("--positions gives no judgements; leave out --quepid.")
+    output = to.open()
+    table = upwell.relevance.judge(
+        workspace,
+        min_confidence=min_confidence,
+        show_rare=show_rare,
+        positions=positions,
+        **viewing.keywords(),
+    )
+    if quepid:
+        upwell.relevance.write_quepid(table, quepid)
+        note(f"Wrote {counted(len(table), 'rating')} for Quepid to {quepid}.")
+    if not quepid or not output.for_person:
+        output.emit(table)
+
+
+def collect(
+    file: Annotated[Path, _file("FILE", "Queries and documents, such as Quepid's ratings or judge's.")],
+    engine: Annotated[str, _option(help="The index, like http://localhost:9200/products.", metavar="URL")],
+    definitions: Annotated[Path, _option(help="A TOML file that names the signals.", metavar="FILE")],
+    reading: Labelled,
+    to: Destination,
+) -> None:
+    """Fetch the signals of judged pairs from OpenSearch or Elasticsearch."""
+    output = to.open(file, definitions)
+    output.emit(upwell.relevance.collect(file, engine=engine, definitions=definitions, **reading.keywords()))
 
 
 def simulate(
@@ -229,5 +293,5 @@ def _trimmed(table: Any, *details: str) -> Any:
     return table.drop(*details, *(column.name for column in table if not column.count()), strict=False)
 
 
-for command in (describe, compare, train, predict, importances, evaluate, export, simulate):
+for command in (judge, collect, describe, compare, train, predict, importances, evaluate, export, simulate):
     app.command()(with_groups(command))

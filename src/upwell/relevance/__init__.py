@@ -7,7 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from upwell.relevance.comparison import compare
+    from upwell.relevance.clicks.judging import judge, write_quepid
+    from upwell.relevance.collection import collect
+    from upwell.relevance.comparison import compare, contest
     from upwell.relevance.evaluation import evaluate
     from upwell.relevance.exporting.targets import export
     from upwell.relevance.inputs.reading import Reading
@@ -21,19 +23,23 @@ if TYPE_CHECKING:
 _HOMES = {
     "Model": "model",
     "Reading": "inputs.reading",
+    "collect": "collection",
     "compare": "comparison",
+    "contest": "comparison",
     "describe": "profile",
     "evaluate": "evaluation",
     "export": "exporting.targets",
+    "judge": "clicks.judging",
     "load": "model",
     "predict": "model",
     "simulate": "simulated",
     "train": "training",
+    "write_quepid": "clicks.judging",
     "write_run": "inputs.trec",
 }
 __all__ = [
-    "Model", "Reading", "compare", "describe", "evaluate", "export", "load", "predict", "simulate", "train",
-    "write_run",
+    "Model", "Reading", "collect", "compare", "contest", "describe", "evaluate", "export", "judge", "load",
+    "predict", "simulate", "train", "write_quepid", "write_run",
 ]  # fmt: skip
 
 

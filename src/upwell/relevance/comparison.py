@@ -1,10 +1,9 @@
 """Compares models on judgements that they did not learn from."""
 
-import os
 from collections.abc import Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import ExitStack
+from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -15,6 +14,7 @@ from upwell.errors import UpwellError, choose
 from upwell.feedback import progress
 from upwell.files.columns import find_column
 from upwell.files.sources import Source
+from upwell.parallel import in_order
 from upwell.relevance.features.scaling import parse_steps
 from upwell.relevance.inputs.cells import as_numbers, as_text
 from upwell.relevance.inputs.pairs import Pairs
@@ -30,6 +30,33 @@ from upwell.relevance.trial import Outcome, Trial
 
 def compare(
     *judgements: Source,
+    sweep: bool = False,
+    agreement: bool = False,
+    calibration: bool = False,
+    per_query: bool = False,
+    **options: Any,
+) -> pl.DataFrame:
+    """A row for each model, the lowest error first, with 95% intervals and paired tests against the best.
+
+    Instead, `sweep` gives the paper's depth, k and cost curves, `agreement` a row for each pair of models,
+    `calibration` the reliability curves and `per_query` a row for each query. Options are those of `contest`.
+    """
+    tables = {
+        Standings.curves: sweep,
+        Standings.agreement: agreement,
+        Standings.calibration: calibration,
+        Standings.queries: per_query,
+    }
+    table, *others = [table for table, wanted in tables.items() if wanted] or [Standings.table]
+    if others:
+        raise UpwellError(
+            "Ask for only one of --sweep, --agreement, --calibration and --per-query at a time."
+        )
+    return table(contest(*judgements, sweep=sweep, **options))
+
+
+def contest(
+    *judgements: Source,
     protocol: str = "queries",
     models: Sequence[str] | None = None,
     folds: int = 5,
@@ -37,18 +64,16 @@ def compare(
     scaling: str | None = None,
     with_ids: bool = False,
     sweep: bool = False,
-    agreement: bool = False,
     gain: str = "exponential",
     executor: Executor | None = None,
     **reading: Any,
-) -> pl.DataFrame:
-    """A row for each model, the lowest error first, with 95% intervals and paired tests against the best.
+) -> Standings:
+    """Fit and test the models once, for any of the tables of `compare`.
 
-    `sweep` gives the paper's depth, k and cost curves instead, and `agreement` a row for each pair of models.
     `with_ids` makes the ids signals, as in the paper's Table 2. Each split is one task for the `executor`.
     """
     plan, options = choose(PROTOCOLS, protocol, "protocol"), Reading(**reading)
-    _check(plan.of_paper, folds, fold_column, with_ids, sweep and agreement)
+    _check(plan.of_paper, folds, fold_column, with_ids)
     named = split_names(models)
     names = (named or SWEEPS) if sweep else (*(named or plan.models), BASELINE)
     choices = {name: Choice.parse(name) for name in names}
@@ -64,19 +89,17 @@ def compare(
     if with_ids:
         data = replace(data, signals=data.signals.hstack(_ids_as_signals(pairs)[data.source_rows]))
     splits = plan.splits(data, folds) if given_folds is None else by_folds(given_folds[data.source_rows])
-    standings = Standings(data, splits, _run(trial, data, splits, executor), by_query=not plan.of_paper)
-    return standings.curves() if sweep else standings.agreement() if agreement else standings.table()
+    outcomes = _run(trial, data, splits, executor)
+    return Standings(data, splits, outcomes, by_query=not plan.of_paper, query_ids=pairs.ids["query_id"])
 
 
-def _check(of_paper: bool, folds: int, fold_column: str | None, with_ids: bool, two_tables: bool) -> None:
+def _check(of_paper: bool, folds: int, fold_column: str | None, with_ids: bool) -> None:
     if folds < 2:
         raise UpwellError(f"--folds should be 2 or more, not {folds}.")
     if with_ids and not of_paper:
         raise UpwellError("Ids can leak labels; --with-ids is only for --protocol paper-slow and paper-fast.")
     if fold_column and of_paper:
         raise UpwellError("The paper's protocols make their own splits; leave out --fold-column.")
-    if two_tables:
-        raise UpwellError("--sweep and --agreement give different tables; ask for one at a time.")
 
 
 def _without_folds(pairs: Pairs, chosen: str | None) -> tuple[Pairs, Array | None]:
@@ -101,16 +124,10 @@ def _ids_as_signals(pairs: Pairs) -> pl.DataFrame:
 def _run(
     trial: Trial, judgements: Judgements, splits: Sequence[Split], executor: Executor | None
 ) -> dict[str, list[Outcome]]:
-    with ExitStack() as stack:
-        stack.enter_context(threadpool_limits(1, "blas"))
-        advance = stack.enter_context(progress("Comparing", len(splits)))
-        executor = executor or stack.enter_context(ThreadPoolExecutor(min(os.cpu_count() or 1, 8)))
-        running = [executor.submit(trial.run, judgements, split) for split in splits]
-        for task in running:
-            stack.callback(task.cancel)
-        outcomes: dict[str, list[Outcome]] = {name: [] for name in trial.models}
-        for task in running:
-            for name, outcome in task.result().items():
+    outcomes: dict[str, list[Outcome]] = {name: [] for name in trial.models}
+    with threadpool_limits(1, "blas"), progress("Comparing", len(splits)) as advance:
+        for of_split in in_order(partial(trial.run, judgements), splits, executor):
+            for name, outcome in of_split.items():
                 outcomes[name].append(outcome)
             advance(1)
     return outcomes

@@ -37,7 +37,7 @@ def evaluate(
     The mean covers the judged queries that any run answers, or with `complete` all of them; a run scores 0
     on one that it lacks. `gain` is a key of `metrics.GAINS`.
     """
-    options, convention = Reading(**reading), choose(GAINS, gain, "gain")
+    options, convention = Reading(**reading, judges=True), choose(GAINS, gain, "gain")
     metrics = split_names(metrics) or DEFAULT_METRICS
     for metric in metrics:
         parse_metric(metric)

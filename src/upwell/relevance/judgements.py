@@ -64,7 +64,7 @@ def judgements_of(pairs: Pairs, reading: Reading) -> Judgements:
     assert pairs.labels is not None
     signals = parse_signals(pairs, choose_signals(pairs, reading.categorical or ()))
     grades = pairs.labels.to_numpy()
-    threshold = relevance_threshold(grades, reading.relevant_from)
+    threshold = learning_threshold(grades, reading.relevant_from)
     _require_two_classes(pairs.source, grades, threshold)
     queries = pairs.query_numbers()
     if queries.max() == 0:
@@ -84,6 +84,12 @@ def relevance_threshold(grades: Array, chosen: float | None) -> float:
     if chosen is not None:
         return float(chosen)
     return 0.5 if grades.max() <= 1 and (grades % 1 != 0).any() else 1.0
+
+
+def learning_threshold(grades: Array, chosen: float | None) -> float:
+    """On a scale that starts above 0, such as 1 to 5, the lowest grade is the irrelevant one."""
+    threshold, levels = relevance_threshold(grades, chosen), np.unique(grades)
+    return float(levels[1]) if chosen is None and len(levels) > 1 and levels[0] >= 1 else threshold
 
 
 def _require_two_classes(source: str, grades: Array, threshold: float) -> None:

@@ -149,8 +149,18 @@ def auc(scores: Array, relevant: Array) -> float:
 
 def calibration_error(probabilities: Array, relevant: Array) -> float:
     """The mean gap between promised and observed rates, over ten bins of equal width."""
+    bins = reliability(probabilities, relevant)
+    return float(((bins["predicted"] - bins["observed"]).abs() * bins["rows"]).sum()) / len(relevant)
+
+
+def reliability(probabilities: Array, relevant: Array) -> pl.DataFrame:
+    """`predicted`, `observed` and `rows` for each tenth of the range of probabilities that has rows."""
     bins = np.minimum(probabilities * 10, 9).astype(int)
-    return float(np.abs(np.bincount(bins, probabilities - relevant)).sum() / len(relevant))
+    rows = np.bincount(bins)
+    predicted, observed = (
+        np.bincount(bins, of)[rows > 0] / rows[rows > 0] for of in (probabilities, relevant)
+    )
+    return pl.DataFrame({"predicted": predicted, "observed": observed, "rows": rows[rows > 0]})
 
 
 def log_losses(log_odds: Array, relevant: Array) -> Array:

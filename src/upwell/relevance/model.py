@@ -36,6 +36,8 @@ class Model:
     """Each signal's importance."""
     held_out: dict[str, dict[str, float | None]]
     """Measures of this model, and for a portable one also of the default."""
+    bins: Array
+    """The values of `calibration`."""
     columns: dict[str, str]
     """The names of the `query` and `doc` columns, where training was told them."""
 
@@ -56,6 +58,12 @@ class Model:
     def validation(self) -> pl.DataFrame:
         """Measures on the training queries that were held out."""
         return pl.DataFrame([{"model": name, **measures} for name, measures in self.held_out.items()])
+
+    @property
+    def calibration(self) -> pl.DataFrame:
+        """`predicted` and `observed` shares of relevant `rows` among the held-out ones, by tenths."""
+        table = pl.from_numpy(self.bins, ["predicted", "observed", "rows"], orient="row")
+        return table.cast({"rows": pl.Int64})
 
     def predict(self, candidates: Source, *, explain: bool = False, **reading: Any) -> pl.DataFrame:
         """`query_id`, `doc_id`, `score`, `probability` and `relevant` for each row, in order.

@@ -18,7 +18,7 @@ from upwell.relevance.features.scaling import is_skewed, skewness
 from upwell.relevance.inputs.pairs import Pairs
 from upwell.relevance.inputs.reading import Reading, has_labels, read_labelled, read_pairs
 from upwell.relevance.inputs.signals import choose_signals, parse_signals
-from upwell.relevance.judgements import relevance_threshold
+from upwell.relevance.judgements import learning_threshold
 from upwell.relevance.leaks import find_leaks
 
 _TABLE = {
@@ -106,7 +106,7 @@ def _profile(judgements: Source, test: Source | None, reading: Reading) -> Profi
     roles = {name: "signal" if name in kinds else "id" for name in training.columns}
     if pairs.labels is not None:
         roles[training.columns[0]], grades = "label", pairs.labels.to_numpy()
-        relevant = grades >= relevance_threshold(grades, reading.relevant_from)
+        relevant = grades >= learning_threshold(grades, reading.relevant_from)
         warnings = find_leaks(pairs, relevant, has_document_ids="doc_id" in pairs.names)
         if relevant.all() or not relevant.any():
             warnings.append(f"{pairs.source} has a single class, so no model can learn from it.")

@@ -10,13 +10,14 @@ import polars as pl
 from scipy.special import expit
 
 from upwell.arrays import Array
+from upwell.errors import UpwellError
 from upwell.feedback import note
 from upwell.relevance.judgements import Judgements
-from upwell.relevance.metrics import calibration_error
+from upwell.relevance.metrics import calibration_error, reliability
 from upwell.relevance.models.catalogue import ALL_VOTERS, BASELINE, LEARNERS, PAPER_VOTERS, Choice
 from upwell.relevance.protocols import Split
 from upwell.relevance.significance import interval, p_values_against
-from upwell.relevance.trial import Outcome
+from upwell.relevance.trial import RANKING_METRICS, Outcome
 
 
 class Standings:
@@ -28,7 +29,9 @@ class Standings:
         splits: Sequence[Split],
         outcomes: dict[str, list[Outcome]],
         by_query: bool,
+        query_ids: pl.Series,
     ) -> None:
+        """`query_ids` has the query of each row of the source."""
         self._outcomes, self._by_query = outcomes, by_query
         self._relevant = np.concatenate([judgements.relevant[split.test] for split in splits])
         self._wrong = {
@@ -36,6 +39,8 @@ class Standings:
         }
         if by_query:
             self._rows = np.concatenate([np.diff(judgements.where(split.test).starts) for split in splits])
+            tested = np.concatenate([judgements.source_rows[split.test] for split in splits])
+            self._query_ids = query_ids.gather(tested[np.cumsum(self._rows) - 1])
         else:
             self._rows = np.array([split.test.sum() for split in splits])
 
@@ -89,6 +94,33 @@ class Standings:
             for one, other in combinations(self._outcomes, 2)
         )
 
+    def calibration(self) -> pl.DataFrame:
+        """For each model, the `predicted` and `observed` shares of relevant `rows`, by tenths."""
+        curves = [
+            reliability(probabilities, self._relevant).select(pl.lit(name).alias("model"), pl.all())
+            for name in self._outcomes
+            if (probabilities := self._probabilities(name)) is not None
+        ]
+        if not curves:
+            raise UpwellError(
+                "The paper's protocols and sweeps give no probabilities; leave out --calibration."
+            )
+        return pl.concat(curves)
+
+    def queries(self) -> pl.DataFrame:
+        """Each model's measures on each query, the worst ranked first and those with nothing to find last."""
+        if not self._by_query:
+            raise UpwellError("The paper's protocols split queries apart; leave out --per-query.")
+        known = {"query_id": self._query_ids, "rows": self._rows, "relevant": self._totals(self._relevant)}
+        table = pl.concat(
+            pl.DataFrame(
+                {"model": name, **known, "error": self._errors(name) / self._rows}
+                | {metric: self._ranking(name, metric) for metric in RANKING_METRICS}
+            )
+            for name in self._outcomes
+        )
+        return table.sort(pl.col("relevant") == 0, "ndcg@10", maintain_order=True)
+
     def _headline(self, name: str) -> dict[str, float]:
         return {
             "error": self._wrong[name].mean(),
@@ -98,7 +130,10 @@ class Standings:
         }
 
     def _errors(self, name: str) -> Array:
-        return np.add.reduceat(self._wrong[name], np.cumsum(self._rows) - self._rows, dtype=np.int64)
+        return self._totals(self._wrong[name])
+
+    def _totals(self, of_rows: Array) -> Array:
+        return np.add.reduceat(of_rows, np.cumsum(self._rows) - self._rows, dtype=np.int64)
 
     def _ranking(self, name: str, metric: str) -> Array:
         of_splits = [one.rankings[metric] for one in self._outcomes[name]]
@@ -106,9 +141,13 @@ class Standings:
             np.concatenate(of_splits) if self._by_query else np.array([values.mean() for values in of_splits])
         )
 
-    def _calibration_error(self, name: str) -> float:
+    def _probabilities(self, name: str) -> Array | None:
         log_odds = [one.log_odds for one in self._outcomes[name] if one.log_odds is not None]
-        return calibration_error(expit(np.concatenate(log_odds)), self._relevant) if log_odds else np.nan
+        return expit(np.concatenate(log_odds)) if log_odds else None
+
+    def _calibration_error(self, name: str) -> float:
+        probabilities = self._probabilities(name)
+        return np.nan if probabilities is None else calibration_error(probabilities, self._relevant)
 
     def _likeness_to_voters(self, name: str) -> float:
         others = [voter for voter in ALL_VOTERS if voter in self._wrong and voter != name]
@@ -124,8 +163,8 @@ class Standings:
         )
 
     def _tell(self) -> None:
-        chosen = Counter(one.signal for one in self._outcomes[BASELINE])
-        note(f"The best single signal is {chosen.most_common(1)[0][0]!r}.")
+        for signal, _ in Counter(one.signal for one in self._outcomes.get(BASELINE, ())).most_common(1):
+            note(f"The best single signal is {signal!r}.")
         if {*PAPER_VOTERS, "vote-equal"} <= self._wrong.keys():
             hoped = error_of_independent_vote([self._wrong[voter].mean() for voter in PAPER_VOTERS])
             likeness = _mean(self._correlation(*pair) for pair in combinations(PAPER_VOTERS, 2))

@@ -1,7 +1,6 @@
-"""The model file: one JSON object, described in docs/relevance-model-file.md.
+"""The model file: one JSON object, described in docs/relevance-models.md.
 
-The names in `_TYPES` and the names of those classes' fields are the format. Files of every earlier version
-must keep opening, so a change needs a new version and a conversion in `read`.
+The names in `_TYPES` and the names of those classes' fields are the format; a change needs a new version.
 """
 
 import base64

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
+from upwell.arrays import Array
 from upwell.errors import UpwellError
 from upwell.feedback import counted, note, progress, warn
 from upwell.files.output import check_output
@@ -18,7 +19,7 @@ from upwell.relevance.features.scaling import parse_steps
 from upwell.relevance.inputs.letor import side_files
 from upwell.relevance.inputs.reading import Reading, read_labelled
 from upwell.relevance.judgements import Judgements, judgements_of
-from upwell.relevance.metrics import GAINS, Truth, auc, calibration_error
+from upwell.relevance.metrics import GAINS, Truth, auc, calibration_error, reliability
 from upwell.relevance.model import Model
 from upwell.relevance.models import reasons
 from upwell.relevance.models.catalogue import DEFAULT, LEARNERS, PORTABLE, USUAL_SCALING, Choice, Learners
@@ -112,6 +113,7 @@ def _model(fits: dict[str, Fit], data: Judgements, portable: bool, reading: Read
         portable,
         shares=reasons.importances(fit.scorer, fit.design, typical, features, sample.starts),
         held_out={name: _measures(fit) for name, fit in fits.items()},
+        bins=reliability(_probabilities(fit), fit.held_out.relevant).to_numpy(),
         columns={
             role: name
             for role, name in (("query", reading.query_column), ("doc", reading.doc_column))
@@ -120,9 +122,13 @@ def _model(fits: dict[str, Fit], data: Judgements, portable: bool, reading: Read
     )
 
 
+def _probabilities(fit: Fit) -> Array:
+    slope, intercept = fit.calibration()
+    return np.asarray(expit(slope * fit.held_out_scores + intercept))
+
+
 def _measures(fit: Fit) -> dict[str, float | None]:
-    held, (slope, intercept) = fit.held_out, fit.calibration()
-    probabilities = expit(slope * fit.held_out_scores + intercept)
+    held, probabilities = fit.held_out, _probabilities(fit)
     gain = GAINS["exponential" if held.grades.max() <= 10 else "linear"]
     ranking = Truth(held.numbers, held.grades, held.relevant_from, gain).ranked_by(fit.held_out_scores)
     measures = {

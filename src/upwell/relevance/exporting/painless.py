@@ -21,12 +21,27 @@ for (int i = 0; i < x.length; i++) {
   String name = input.signal;
   def value = null;
   if (params.query.containsKey(name)) { value = params.query[name]; }
+  else if (input.containsKey('cuts')) {
+    List cuts = input.cuts;
+    int step = ((int) _score / (int) input.unit) % (cuts.size() + 1);
+    value = step < cuts.size() ? cuts[step] : Float.MAX_VALUE;
+  }
   else if (name == params.score_signal) { value = _score; }
   else if (doc[input.field].size() > 0) { value = doc[input.field].value; }
   if (value == null) { continue; }
-  if (input.containsKey('equals')) { x[i] = value.toString() == input['equals'] ? 1f : 0f; }
+  if (input.containsKey('equals')) {
+    String text = value.toString().trim();
+    x[i] = text == input['equals'] || text == input['equals'] + '.0' ? 1f : 0f;
+  }
+  else if (value instanceof Number) { x[i] = ((Number) value).floatValue(); }
   else if (value instanceof Boolean) { x[i] = value ? 1f : 0f; }
-  else { x[i] = ((Number) value).floatValue(); }
+  else if (value instanceof String) {
+    String word = value.trim().toLowerCase();
+    if (word == 'true' || word == 'yes') { x[i] = 1f; }
+    else { try { x[i] = Float.parseFloat(word); } catch (NumberFormatException notANumber) { x[i] = 0f; } }
+    if (Float.isNaN(x[i])) { x[i] = 0f; }
+  }
+  else { x[i] = (float) value.toInstant().toEpochMilli(); }
 }
 double total = 0;
 for (int node : params.roots) {

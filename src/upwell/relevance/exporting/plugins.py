@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from upwell.arrays import Array
+from upwell.engines.definitions import Definitions, Query
 from upwell.relevance.exporting.thresholds import for_less_than, for_solr
+from upwell.relevance.features.design import Feature
 from upwell.relevance.models.forest import LEAF, Forest
 
 
@@ -59,6 +61,28 @@ def ranklib_text(forest: Forest) -> str:
 def upload_body(name: str, kind: str, definition: str) -> dict[str, Any]:
     """For `POST _ltr/_featureset/SET/_createmodel`."""
     return {"model": {"name": name, "model": {"type": kind, "definition": definition}}}
+
+
+def feature_set(features: Sequence[Feature], definitions: Definitions, name: str) -> dict[str, Any]:
+    """For `POST _ltr/_featureset/NAME`, in the model's order."""
+
+    def template(feature: Feature) -> Query:
+        if feature.signal in definitions.queries:
+            return definitions.queries[feature.signal]
+        if feature.kind == "equals":
+            return {"constant_score": {"filter": {"term": {feature.signal: feature.level}}}}
+        return {"function_score": {"field_value_factor": {"field": feature.signal, "missing": 0}}}
+
+    described = [
+        {
+            "name": feature.name,
+            "params": ["query"],
+            "template_language": "mustache",
+            "template": template(feature),
+        }
+        for feature in features
+    ]
+    return {"featureset": {"name": name, "features": described}}
 
 
 def solr_model(forest: Forest, features: Sequence[str], name: str) -> dict[str, Any]:

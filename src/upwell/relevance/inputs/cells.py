@@ -32,6 +32,9 @@ def as_text(column: pl.Series) -> pl.Series:
         return text.str.strip_suffix(".0").replace("NaN", None)
     if column.dtype.is_integer():
         return text
+    if text.str.contains(r"^(?:-?\d+\.\d+)?$").all():
+        # One empty cell makes pandas write a column of whole numbers with decimals.
+        text = text.str.strip_suffix(".0")
     # Quepid puts a space, and Upwell an apostrophe, before text that a spreadsheet would run.
     return text.str.strip_chars().str.replace(r"^'([=+\-@])", "$1").replace("", None)
 

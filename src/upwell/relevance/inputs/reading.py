@@ -28,6 +28,8 @@ LABEL_ALIASES = (
     "label", "relevance", "relevance label", "relevance grade", "grade", "judgement", "judgment", "relevant",
     "is relevant", "rel", "target", "rating", "y",
 )  # fmt: skip
+CLICK_EVIDENCE = ("confidence", "appeal", "low", "high", "views", "clicks", "mean_position")
+"""What `judge` writes beside a rating. It is what the rating was made from, and so is no signal."""
 
 _NUMBER = r"[+-]?[\d.]+(?:[eE][+-]?\d+)?"
 _FIRST_LINES = {
@@ -55,6 +57,8 @@ class Reading:
     """The lowest grade that counts as relevant."""
     usual_columns: Mapping[str, str] = field(default_factory=dict)
     """Names to look for first, for the roles `query` and `doc`, without insisting on them."""
+    judges: bool = False
+    """Whether the table is known to hold no signals, so that Quepid's other columns must be judges."""
 
     def __post_init__(self) -> None:
         for option in ("ignore", "categorical"):
@@ -114,9 +118,18 @@ def has_labels(source: Source, reading: Reading) -> bool:
     if kind := _line_format(source, reading):
         return kind != "run"
     names = open_table(source, _expected(reading), reading.format, reading.encoding).columns
-    return reading.signals is not None or bool(
-        match_column(names, filter(None, (reading.label_column, *LABEL_ALIASES)))
+    return (
+        reading.signals is not None
+        or _is_quepid_book(names, reading)
+        or bool(match_column(names, filter(None, (reading.label_column, *LABEL_ALIASES))))
     )
+
+
+def _is_quepid_book(names: Sequence[str], reading: Reading) -> bool:
+    """A book has a column for each judge."""
+    if reading.label_column or not (reading.judges or reading.signals is not None):
+        return False
+    return len(names) > 2 and list(names[:2]) == ["query", "docid"] and not match_column(names, LABEL_ALIASES)
 
 
 def _line_format(source: Source, reading: Reading) -> str | None:
@@ -165,14 +178,15 @@ def _table_pairs(table: pl.DataFrame, source: str, reading: Reading, labelled: b
 
 def _with_labels(pairs: Pairs, names: Sequence[str], reading: Reading) -> Pairs:
     cells, source = pairs.cells, pairs.source
-    is_quepid_book = list(names[:2]) == ["query", "docid"] and not match_column(names, LABEL_ALIASES)
-    if is_quepid_book and not reading.label_column and cells.width and reading.signals is not None:
+    if _is_quepid_book(names, reading):
         note(f"Took the mean of the judges {listing(cells.columns)} as the label.")
         grades = pl.DataFrame([as_labels(judge, source) for judge in cells]).mean_horizontal()
         return replace(pairs, cells=pl.DataFrame(), labels=grades)
     label = find_column(names, LABEL_ALIASES, reading.label_column, role="label", source=source)
     if label not in cells.columns:
         raise UpwellError(f"{source}: column {label!r} cannot be both an id and the label.")
+    if set(CLICK_EVIDENCE) <= set(cells.columns):
+        cells = cells.drop(set(CLICK_EVIDENCE) - {label})
     others = [name for name in cells.columns if name != label and name not in (reading.ignore or ())]
     if not reading.label_column and (rival := match_column(others, LABEL_ALIASES)):
         warn(f"Took {label!r} as the label and {rival!r} as a signal; see --label-column and --ignore.")

@@ -4,7 +4,6 @@ Yes-or-no labels ask for probabilities, so choices are judged by log loss. Grade
 are judged by MAP and NDCG@10. Those are noisy, and the first choice stands unless another is clearly better.
 """
 
-import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import replace
@@ -15,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from upwell.arrays import Array
 from upwell.feedback import Advance
+from upwell.parallel import thread_count
 from upwell.relevance.features.design import Design, fit_design, portable_design
 from upwell.relevance.features.groups import STATISTICS, query_means
 from upwell.relevance.judgements import Judgements
@@ -41,7 +41,7 @@ def fit_default(
 ) -> Fit:
     """`portable` gives trees alone, over signals as an engine sees them. `advance` hears of each stage."""
     design = portable_design(judgements) if portable else fit_design(judgements, ["log-apart"], STATISTICS)
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(thread_count()) as pool:
         try:
             trials = _Trials(judgements, design, pool)
             return _fit_trees(trials, advance) if portable else _fit_blend(trials, advance)

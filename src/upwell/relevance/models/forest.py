@@ -76,6 +76,16 @@ class Forest:
         _add_leaves(matrix, roots, tests, values, children, np.empty(_LANES, np.int32), scores)
         return scores
 
+    def nodes_of(self, tree: int) -> slice:
+        return slice(self.roots[tree], self.roots[tree + 1] if tree + 1 < len(self.roots) else None)
+
+    def only(self, trees: Iterable[int]) -> "Forest":
+        def alone(nodes: slice) -> Tree:
+            lefts, rights = (self.children[nodes] - nodes.start).T
+            return Tree(self.features[nodes], self.values[nodes], lefts, rights, self.values[nodes])
+
+        return Forest.of(alone(self.nodes_of(tree)) for tree in trees)
+
     def without_negative_leaves(self) -> "Forest":
         """The same order of rows, with each tree raised until its lowest leaf is 0."""
         leaves = self.features == LEAF

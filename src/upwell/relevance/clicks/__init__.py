@@ -1,0 +1,1 @@
+"""Turns what people were shown and what they clicked into judgements."""
