@@ -1,7 +1,8 @@
 """One model's forecasts for any horizons: learned at fixed rungs, and joined so that they never shrink."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,42 +10,53 @@ from upwell.arrays import Array
 from upwell.forecast.cases import Cases, Lessons
 from upwell.forecast.counts import expected_searches
 from upwell.forecast.horizons import Axis
-from upwell.forecast.intervals import Spread
-from upwell.forecast.models import FIXED_RULES, MODELS
-from upwell.forecast.protocol import Forecaster
+from upwell.forecast.intervals import band_around, spread_of
+from upwell.forecast.models import MODELS
+from upwell.forecast.models.baselines import Rule
+from upwell.forecast.protocol import Learned
 
 _LEAST_LESSONS = 20
-_MOST_SEARCHES = 1e15
 
 
 def horizons_needed(axis: Axis, horizons: Collection[int]) -> list[int]:
-    """What cases and lessons must cover to answer for these horizons, and for persistence."""
-    shortest = max((rung for rung in axis.rungs if rung <= min(*horizons, axis.step // 2)), default=0)
-    longest = min(
-        (rung for rung in axis.rungs if rung >= max(*horizons, 2 * axis.week * axis.step)), default=2**62
-    )
-    return sorted({*horizons, *(rung for rung in axis.rungs if shortest <= rung <= longest)})
+    """What cases must cover to answer for these horizons, and for persistence."""
+    longest = max(*horizons, 2 * axis.week * axis.step)
+    top = min((rung for rung in axis.rungs if rung >= longest), default=longest)
+    return sorted({*horizons, *(rung for rung in axis.rungs if rung <= top)})
 
 
-def is_shown(lessons: Lessons, horizon: int) -> bool:
-    """Whether the log has shown enough outcomes at this horizon to learn from."""
-    return bool(lessons.known(horizon).sum() >= _LEAST_LESSONS)
+def fit(name: str, lessons: Lessons, rung: int) -> Learned:
+    """What a model learns at one rung, and the `spread` of its errors on the latest lessons, held out.
+
+    `shown` says whether the log has shown enough outcomes at this horizon to learn from.
+    """
+    model, known = MODELS[name], lessons.at(rung)
+    shown = len(known.cases) >= _LEAST_LESSONS
+    learned = tried = {}
+    if shown and not isinstance(model, Rule):
+        held_out = known.latest()
+        learned, tried = model.learn(lessons, rung), model.learn(known[~held_out], rung)
+        known = known[held_out]
+    elif not isinstance(model, Rule):
+        model = MODELS["count"]
+    forecasts = model.forecast(tried, known.cases, rung)
+    spread = spread_of(forecasts, known.outcomes[rung], known.weights, rung / known.cases.axis.step)
+    return learned | {"spread": spread, "shown": np.array(shown)}
 
 
 @dataclass(frozen=True)
 class Ladder:
-    lessons: Lessons
+    axis: Axis
     asked: str
-    _fitted: dict[int, tuple[Forecaster, Spread]] = field(default_factory=dict)
+    fitted: Callable[[str, int], Learned]
+    """What `fit` gave for a model and rung."""
 
-    @property
-    def axis(self) -> Axis:
-        return self.lessons.cases.axis
-
-    @property
+    @cached_property
     def model(self) -> str:
         """The model that answers: the one asked for, unless it has nothing to learn from."""
-        return self.asked if self.asked in FIXED_RULES or is_shown(self.lessons, self.axis.step) else "count"
+        return (
+            self.asked if isinstance(MODELS[self.asked], Rule) or self._is_shown(self.axis.step) else "count"
+        )
 
     def answered_by(self, cases: Cases) -> Array:
         lacking = np.isnan(cases.last_year[self.axis.step]) & (self.model == "last-year")
@@ -52,17 +64,24 @@ class Ladder:
 
     def is_extrapolated(self, horizon: int) -> bool:
         rungs = [rung for rung in self.axis.rungs if rung >= horizon]
-        return not rungs or not is_shown(self.lessons, rungs[0])
+        return not rungs or not self._is_shown(rungs[0])
 
     def bands(self, cases: Cases, horizons: Collection[int]) -> dict[int, Array]:
         """For each horizon, three rows: the forecast, and the low and high ends of its 80% interval."""
         climbed: dict[int, Array] = {}
         bands = {horizon: self._at(cases, horizon, climbed) for horizon in horizons}
-        if self.model in FIXED_RULES:
+        if self._is_rule:
             for horizon, (_, low, high) in bands.items():
-                exact = MODELS[self.model](self.lessons, horizon)(cases)
+                exact = MODELS[self.model].forecast({}, cases, horizon)
                 bands[horizon] = np.stack([exact, np.minimum(low, exact), np.maximum(high, exact)])
         return bands
+
+    @property
+    def _is_rule(self) -> bool:
+        return isinstance(MODELS[self.model], Rule)
+
+    def _is_shown(self, rung: int) -> bool:
+        return bool(self.fitted(self.asked, rung)["shown"])
 
     def _at(self, cases: Cases, horizon: int, climbed: dict[int, Array]) -> Array:
         shorter = max((rung for rung in self.axis.rungs if rung <= horizon), default=None)
@@ -89,7 +108,7 @@ class Ladder:
         else:
             start = rungs[rungs.index(rung) + (1 if rung < step else -1)]
             reached = self._rung(cases, start, climbed)
-            if is_shown(self.lessons, rung) or self.model in FIXED_RULES:
+            if self._is_shown(rung) or self._is_rule:
                 band = self._learned(cases, rung)
             else:
                 band = _extended(reached, cases, start, rung)
@@ -98,21 +117,8 @@ class Ladder:
         return band
 
     def _learned(self, cases: Cases, rung: int) -> Array:
-        if rung not in self._fitted:
-            self._fitted[rung] = self._fit(self.lessons.at(rung), rung)
-        forecaster, spread = self._fitted[rung]
-        return spread.around(np.clip(forecaster(cases), 0, _MOST_SEARCHES))
-
-    def _fit(self, lessons: Lessons, rung: int) -> tuple[Forecaster, Spread]:
-        model = MODELS[self.model]
-        forecaster = tried = model(lessons, rung)
-        if self.model not in FIXED_RULES:
-            held_out = lessons.latest()
-            tried, lessons = model(lessons[~held_out], rung), lessons[held_out]
-        forecasts = np.clip(tried(lessons.cases), 0, _MOST_SEARCHES)
-        return forecaster, Spread.of(
-            forecasts, lessons.outcomes[rung], lessons.weights, rung / self.axis.step
-        )
+        learned = self.fitted(self.model, rung)
+        return band_around(MODELS[self.model].forecast(learned, cases, rung), learned["spread"])
 
 
 def _extended(band: Array, cases: Cases, known: int, horizon: int) -> Array:

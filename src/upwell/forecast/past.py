@@ -16,7 +16,7 @@ SLICE = 5 * MINUTE
 
 _SEASON = {1: 10, 7: 2, 30: 1}
 """How many periods a yearly event may come earlier or later."""
-_LEAST_LOGGED = 0.75
+LEAST_LOGGED = 0.75
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Past:
             return np.full(size, np.nan)
         logged = self.site.logged_ahead(origin, horizon)
         return self.searches(rows, size, origin, origin + horizon) / (
-            logged if logged >= _LEAST_LOGGED else np.nan
+            logged if logged >= LEAST_LOGGED else np.nan
         )
 
     def searches(self, rows: Array, size: int, start: int, end: int) -> Array:

@@ -1,14 +1,13 @@
 """The chance that a topic lasts."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from upwell.arrays import Array
 from upwell.forecast.cases import Cases, Lessons
 from upwell.forecast.counts import expected_searches
 from upwell.forecast.features import features
-from upwell.forecast.regression import Scaler, logistic, sigmoid, with_constant
+from upwell.forecast.protocol import Learned
+from upwell.forecast.regression import centred, logistic, ranges_of, sigmoid, with_constant
 
 _PENALTY = 10
 
@@ -18,26 +17,35 @@ def persisted(cases: Cases, one_week: Array, two_weeks: Array) -> Array:
     return two_weeks - one_week >= _bar(cases) - 1e-9  # type: ignore[no-any-return]
 
 
-def learn_persistence(lessons: Lessons) -> Callable[[Cases], Array]:
-    """The chance of persisting: the count model's odds, corrected by a logistic regression."""
-    axis = lessons.cases.axis
-    week = axis.week * axis.step
-
-    def odds(cases: Cases) -> Array:
-        later = expected_searches(cases, 2 * week) - expected_searches(cases, week)
-        return 1.5 * np.log((np.maximum(later, 0) + 0.05) / _bar(cases)) - 0.5  # type: ignore[no-any-return]
-
-    def table(cases: Cases) -> Array:
-        return np.column_stack([odds(cases), *features(cases, week).values()])
-
+def learn_persistence(lessons: Lessons) -> Learned:
+    """A logistic regression that corrects the count model's odds."""
+    week = _week(lessons.cases)
     known = lessons[lessons.known(week) & lessons.known(2 * week)]
     if not len(known.cases):
-        return lambda cases: sigmoid(odds(cases))
-    seen = table(known.cases)
-    scaler = Scaler.of(seen, known.weights)
+        return {}
+    seen = _table(known.cases)
+    ranges = ranges_of(seen, known.weights)
     happened = persisted(known.cases, known.outcomes[week], known.outcomes[2 * week])
-    slopes = logistic(with_constant(scaler(seen)), happened, known.weights, _PENALTY, odds(known.cases))
-    return lambda cases: sigmoid(odds(cases) + with_constant(scaler(table(cases))) @ slopes)
+    design = with_constant(centred(seen, ranges))
+    return {"ranges": ranges, "slopes": logistic(design, happened, known.weights, _PENALTY, seen[:, 0])}
+
+
+def persistence(learned: Learned, cases: Cases) -> Array:
+    table = _table(cases)
+    correction = with_constant(centred(table, learned["ranges"])) @ learned["slopes"] if learned else 0
+    return sigmoid(table[:, 0] + correction)
+
+
+def _table(cases: Cases) -> Array:
+    """The count model's odds, and then the features."""
+    week = _week(cases)
+    later = expected_searches(cases, 2 * week) - expected_searches(cases, week)
+    odds = 1.5 * np.log((np.maximum(later, 0) + 0.05) / _bar(cases)) - 0.5
+    return np.column_stack([odds, *features(cases, week).values()])
+
+
+def _week(cases: Cases) -> int:
+    return cases.axis.week * cases.axis.step
 
 
 def _bar(cases: Cases) -> Array:

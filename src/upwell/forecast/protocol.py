@@ -1,15 +1,17 @@
 """What a forecast model is."""
 
-from collections.abc import Callable
 from typing import Protocol
 
 from upwell.arrays import Array
 from upwell.forecast.cases import Cases, Lessons
 
-Forecaster = Callable[[Cases], Array]
-"""Gives each case's searches over the horizon. Each row's answer depends on that row alone."""
+Learned = dict[str, Array]
+"""All that a model keeps from its lessons. Being plain arrays, it can be saved."""
 
 
 class Model(Protocol):
-    def __call__(self, lessons: Lessons, horizon: int) -> Forecaster:
-        """Learn from past cases, all of which have an outcome at this horizon."""
+    def learn(self, lessons: Lessons, horizon: int) -> Learned:
+        """Learn from past cases, some of which have an outcome at this horizon."""
+
+    def forecast(self, learned: Learned, cases: Cases, horizon: int) -> Array:
+        """Each case's searches over the horizon. A row's answer depends on that row alone."""

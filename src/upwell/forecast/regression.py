@@ -1,8 +1,5 @@
 """Small penalised regressions. They need only NumPy, which keeps `scan` quick to start."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
 import numpy as np
 
 from upwell.arrays import Array
@@ -37,23 +34,25 @@ def logistic(
     return coefficients
 
 
-@dataclass(frozen=True)
-class Scaler:
-    """Centres features and holds them to the range seen in training. What is unknown counts as average."""
-
-    mean: Array
-    low: Array
-    high: Array
-
-    @classmethod
-    def of(cls, features: Array, weights: Array) -> "Scaler":
-        known = ~np.isnan(features)
-        mean = weights @ np.where(known, features, 0) / np.maximum(weights @ known, 1e-12)
-        filled = np.where(known, features, mean)
-        return cls(mean, filled.min(axis=0), filled.max(axis=0))
-
-    def __call__(self, features: Array) -> Array:
-        return np.nan_to_num(np.clip(features, self.low, self.high) - self.mean)
+def ranges_of(features: Array, weights: Array) -> Array:
+    """Three rows: each feature's mean, least and greatest value."""
+    known = ~np.isnan(features)
+    mean = weights @ np.where(known, features, 0) / np.maximum(weights @ known, 1e-12)
+    filled = np.where(known, features, mean)
+    return np.stack([mean, filled.min(axis=0), filled.max(axis=0)])
 
 
-Predict = Callable[[Array], Array]
+def centred(features: Array, ranges: Array) -> Array:
+    """Features held to the range seen in training, less their mean. What is unknown counts as average."""
+    mean, low, high = ranges
+    return np.nan_to_num(np.clip(features, low, high) - mean)  # type: ignore[no-any-return]
+
+
+def log_error(forecasts: Array, outcomes: Array, weights: Array | None = None) -> float:
+    """The root mean squared error of log(1 + searches)."""
+    return float(np.sqrt(np.average((np.log1p(forecasts) - np.log1p(outcomes)) ** 2, weights=weights)))
+
+
+def searches_of(logarithms: Array) -> Array:
+    """From log(1 + searches), kept to what is possible."""
+    return np.expm1(np.clip(logarithms, 0, 35))  # type: ignore[no-any-return]

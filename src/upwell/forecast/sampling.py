@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from upwell.arrays import Array
-from upwell.clock import DAY
+from upwell.clock import DAY, HOUR
 from upwell.forecast.cases import PERIODS, Cases, Lessons
+from upwell.forecast.horizons import Axis
 from upwell.forecast.lineage import Lineage
 from upwell.forecast.past import Past
 
@@ -18,6 +19,7 @@ _ORDINARY = 0.15
 """The weight of a topic that is neither new nor surging."""
 
 LONGEST_LAG = int(_LAGS[-1])
+PHASE = 6 * HOUR
 
 
 def lots(keys: Array, salt: int = 0) -> Array:
@@ -40,11 +42,12 @@ def entry_bars(people: Array, keys: Array) -> Array:
     return bars
 
 
-def moments(start: int, now: int, step: int, detailed_from: int) -> list[int]:
-    """Whole periods before T, or the midnights before those where only daily totals are at hand."""
-    exact = now - step * _LAGS
-    chosen = np.where(exact >= detailed_from + 2 * DAY, exact, exact // DAY * DAY)
-    return sorted(chosen[chosen > start + step // 2].tolist())
+def moments(start: int, now: int, axis: Axis, detailed_from: int) -> list[int]:
+    """Starts of periods before `now`. Where single searches are at hand, they move through the hours of the day."""
+    chosen = now - axis.step * _LAGS
+    if not axis.period.counted:
+        chosen -= np.where(chosen >= detailed_from + 3 * DAY, chosen // DAY * PHASE % DAY, 0)
+    return sorted(chosen[chosen > start + axis.step // 2].tolist())
 
 
 @dataclass(frozen=True)
