@@ -36,7 +36,7 @@ def random_days(seed, log):
 @pytest.fixture
 def small_index(monkeypatch):
     monkeypatch.setattr(memory, "_FEWEST_KEYS", 10)
-    monkeypatch.setattr(memory, "_MOST_IDLE_KEYS", 20)
+    monkeypatch.setattr(memory, "_IDLE_ROOM", (20, 20))
 
 
 @pytest.mark.parametrize("method", ["default", "jaccard"])

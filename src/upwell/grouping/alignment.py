@@ -41,6 +41,7 @@ _LONGEST_RUN = 5
 _RIGHT_TEXT = _LONGEST_RUN * MOST_LETTERS + 4
 _LEAST_OVERLAP, _MOST_ODD_LETTERS = 0.6, 4
 _LAST_FILLER_WEIGHT = 4.0
+_SHORT_WORD, _LONG_WORD, _FIRST_LETTER_ODDS = 6, 10, 5
 _GLYPH_WORDS = 0.25
 """A typical word of two characters is read as two singles and two pairs."""
 
@@ -181,9 +182,13 @@ def _match_runs(
     apart = distance(text, a_at, a_last, b_at, b_last)
     gap = a_last - a_at - b_last + b_at
     longer = a_last - a_at if gap > 0 else b_last - b_at
-    # People seldom slip on the first letter.
-    longer -= text[a_at] != text[b_at]
     rarer, commoner = (a_use, b_use) if a_use < b_use else (b_use, a_use)
+    # People seldom slip on the first letter, and many words differ in nothing else: `russia`, `prussia`.
+    if text[a_at] != text[b_at]:
+        longer, commoner = longer - 1, commoner / (_FIRST_LETTER_ODDS if longer < _LONG_WORD else 1)
+    # A short word that both drops an ending and changes a letter is another word: `stats`, `start`.
+    if apart != SAME and a_stop - a_last + b_stop - b_last > 0 and longer < _SHORT_WORD and not trusted:
+        return False
     credit, how = 1.0, SPACING
     if apart != SAME or single:
         how = TYPO if apart != SAME else REARRANGED

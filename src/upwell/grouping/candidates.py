@@ -16,8 +16,8 @@ _LEAST_OVERLAP = 0.3
 _END = 4
 _PHRASES, _LONGEST_ACRONYM = 500, 4
 # Small days get a thorough search; large ones share a fixed amount of work, down to a floor.
-_POSTINGS_A_DAY, _DEPTHS = 2_000_000, (16, 200)
-_PAIRS_A_DAY, _NEIGHBOURS = 200_000, (3, 10)
+_POSTINGS_A_DAY, _DEPTHS = 1_000_000, (16, 200)
+_PAIRS_A_DAY, _NEIGHBOURS = 100_000, (3, 10)
 
 
 def by_words(corpus: Corpus, rows: Array) -> Pairs:
@@ -31,22 +31,20 @@ def by_words(corpus: Corpus, rows: Array) -> Pairs:
 
 def by_signature(corpus: Corpus) -> list[Pairs]:
     """Queries that have the same letters, or the same stems, or of which one is the other's initials."""
-    letters, initials, stems = corpus.signatures()
+    letters, initials, stems = corpus.signatures
     spelt, rows = Numbering(), np.arange(len(letters))
     numbers, first = spelt.add(letters)
     shortened = spelt.find(initials)
     long = np.flatnonzero((shortened >= 0) & (corpus.words.sizes() > 1))
     # Of the many phrases with the same initials, only the most popular is what the acronym means.
     long = long[np.unique(shortened[long], return_index=True)[1]]
-    bags = Numbering()
-    bag, first_with_bag = bags.add(stems)
     phrases, abbreviated = _with_a_run_shortened(corpus, stems)
-    found = bags.find(abbreviated)
+    found = corpus.bags.find(abbreviated)
     return [
         (rows, first[numbers]),
-        (rows, first_with_bag[bag]),
+        (rows, corpus.bags.leaders),
         (first[shortened[long]], long),
-        (first_with_bag[found[found >= 0]], phrases[found >= 0]),
+        (found[found >= 0], phrases[found >= 0]),
     ]
 
 

@@ -9,13 +9,14 @@ from upwell.compiled import kernel
 from upwell.grouping.alignment import FACTS, align
 from upwell.grouping.sparse import Ragged, entries, in_slices
 from upwell.grouping.spellings import Spellings
-from upwell.grouping.vocabulary import BASE, DIGITS, FILLER, POWERS, Vocabulary
+from upwell.grouping.vocabulary import BASE, DIGITS, FILLER, GLYPHS, MARK, POWERS, WORD, Vocabulary
 from upwell.numbering import Numbering
 
 # Weights act as if this many unrelated queries had been seen too, so that ten queries about one thing do not
 # make its name look like a common word.
 _IMAGINED_QUERIES = 200
-_FILLER_WEIGHT, _QUESTION_WEIGHT = 0.3, 2.0
+_FILLER_WEIGHT, _QUESTION_WEIGHT, _MARK_WEIGHT = 0.3, 2.0, 3.5
+_STRAY_PAIR = 0.5
 _NEW_WORD_BOOST = 1.4
 _DOUBTFUL = 0.5
 _USUAL_SPELLING = 5
@@ -24,6 +25,21 @@ _USUAL_SPELLING = 5
 def rarity(uses: Array, among: int) -> Array:
     """The inverse document frequency of words that stand in `uses` of `among` queries."""
     return np.asarray(np.log1p((among + _IMAGINED_QUERIES) / (uses + 1)))
+
+
+class Bags:
+    """Queries by their words in any order. A bag is the sum of its words' hashes, so bags add and subtract."""
+
+    def __init__(self, of_rows: Array) -> None:
+        self.of_rows, self._numbering = of_rows, Numbering()
+        numbers, first = self._numbering.add(of_rows)
+        self.leaders = first[numbers]
+        """For each row, the first that has the same words."""
+        self._rows = np.append(first, -1)
+
+    def find(self, bags: Array) -> Array:
+        """The first row that has just these words, or -1."""
+        return np.where(bags == 0, -1, self._rows[self._numbering.find(bags)])
 
 
 class Corpus:
@@ -67,13 +83,16 @@ class Corpus:
         uses = uses_among(self.words.items)
         weights = rarity(uses, self.words.rows)
         if young is not None:
-            new = (uses_among(self.words.items[np.repeat(young, self.words.sizes())]) == uses) & (
-                kind != DIGITS
-            )
+            new = uses_among(self.words.items[np.repeat(young, self.words.sizes())]) == uses
+            new &= (kind == WORD) | (kind == GLYPHS)
             weights[new & (uses > 1)] *= _NEW_WORD_BOOST
-            self.facts["fresh"] = new & (uses > 2) & (kind != FILLER)
+            self.facts["fresh"] = new & (uses > 2)
         asking = self.vocabulary.spellings["asking"]
         weights[asking] = np.minimum(weights[asking], _QUESTION_WEIGHT)
+        # The `k` of `2k12` is rare as a word, but only part of one.
+        weights[kind == MARK] = np.minimum(weights[kind == MARK], _MARK_WEIGHT)
+        # Two characters that stand together in one query alone are mostly the end of a word and the next's start.
+        weights[(kind == GLYPHS) & (self.facts["size"] == 2) & (uses == 1)] *= _STRAY_PAIR
         self.facts["weight"] = np.where(kind == FILLER, _FILLER_WEIGHT, weights)
 
     def with_fresh_words(self, rows: Array) -> Array:
@@ -119,6 +138,19 @@ class Corpus:
             self.vocabulary.spellings["stem"][self.spellings.meant] * (self.facts["kind"] != FILLER)
         )
 
+    @cached_property
+    def bags(self) -> Bags:
+        return Bags(self.signatures[2])
+
+    def own_words(self, rows: Array, others: Array) -> Array:
+        """The bag of the words that each of `rows` has and the row beside it lacks."""
+        mine, theirs, known = self.words.take(rows), self.words.take(others), Numbering()
+        known.add(self.senses[theirs.items] + theirs.owners().astype(np.uint64))
+        senses, owners, bags = self.senses[mine.items], mine.owners(), np.zeros(len(rows), np.uint64)
+        np.add.at(bags, owners, senses * (known.find(senses + owners.astype(np.uint64)) < 0))
+        return bags
+
+    @cached_property
     def signatures(self) -> Array:
         """Hashes of each query's letters run together, its initials, and its corrected stems in any order."""
         spellings, letters = self.vocabulary

@@ -19,7 +19,7 @@ from upwell.text.words import check_language
 
 __all__ = ["GROUPING_VERSION", "METHODS", "Batch", "Grouper"]
 
-GROUPING_VERSION = 2
+GROUPING_VERSION = 3
 """Rises whenever saved state, or the topics that the same searches give, would differ."""
 
 METHODS: dict[str, Callable[[Memory, Array, int, int], Array]] = {
@@ -49,8 +49,7 @@ class Grouper:
         The columns are `key`; `topic`, the topic's earliest key; `reason`; `via`, the key that it matched;
         and `variant`, whether it is another way to type `via`. A key's latest row is its membership.
         """
-        memory, changes = self._step(batch)
-        self._memory = memory.forget_idle(batch.day, self._half_life)
+        self._memory, changes = self._step(batch)
         return changes
 
     def preview(self, batch: Batch) -> pl.DataFrame:

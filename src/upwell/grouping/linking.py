@@ -42,7 +42,7 @@ def link(memory: Memory, searched: Array, day: int, period: int) -> Array:
     best = offers[best_of_each(left[offers], strength[offers])]
     for name, values in (("via", right), ("reason", reason), ("strength", strength)):
         keys[name][left[best]] = values[best]
-    _cut_chains(keys, memory.keys["via"], corpus)
+    _cut_chains(keys, evidence)
     _mark_variants(keys, left[best])
     return keys
 
@@ -70,8 +70,9 @@ def _detach(keys: Array, rows: Array) -> None:
         keys[name][rows] = 0
 
 
-def _cut_chains(keys: Array, old_via: Array, corpus: Corpus) -> None:
+def _cut_chains(keys: Array, evidence: Evidence) -> None:
     """Cut keys that are only like a key that is like the topic, and those with another model number."""
+    corpus, old_via = evidence.corpus, evidence.keys["via"]
     models, rows = ModelNumbers(corpus), np.arange(len(keys))
     old_root = roots(old_via)
     while True:
@@ -87,12 +88,29 @@ def _cut_chains(keys: Array, old_via: Array, corpus: Corpus) -> None:
         astray[loose[kinship < np.where(few_clicks[loose], _LEAST_KINSHIP_WITH_CLICKS, _LEAST_KINSHIP)]] = (
             True
         )
+        astray[
+            _led_astray(via, reason, np.flatnonzero(moved & (reason >= Reason.SIMILAR_WORDS)), evidence)
+        ] = True
         astray |= (reason == Reason.SAME_MEANING) & (reason[via] == Reason.SAME_MEANING)
         # Cutting the topmost gives those below it a new founder, whom they may well resemble.
         cut = np.flatnonzero(astray & ~astray[via])
         if not len(cut):
             return
         _detach(keys, cut)
+
+
+def _led_astray(via: Array, reason: Array, rows: Array, evidence: Evidence) -> Array:
+    """Those of `rows` that hang from a short form, and add to it something other than its long form does.
+
+    Most people mean `nba 2k12` by `2k12`, but that does not make `mlb 2k12` the same thing.
+    """
+    short = via[rows]
+    while (respelt := (reason[short] > Reason.FOUNDER) & (reason[short] < Reason.SIMILAR_WORDS)).any():
+        short[respelt] = via[short[respelt]]
+    rows, short = rows[via[short] != short], short[via[short] != short]
+    shortened = evidence.corpus.compare(short, via[short], np.ones(len(short), bool))["left_rest"] == 0
+    rows, pairs = rows[shortened], Pairs(evidence, rows[shortened], via[short[shortened]])
+    return rows[(pairs.judge(np.full(len(rows), np.nan)).strength == 0) & ~pairs.adds_nothing()]
 
 
 def _mark_variants(keys: Array, rows: Array) -> None:

@@ -26,8 +26,10 @@ KEY = np.dtype(
 """A key and its membership. `via` is the row that it matched, or its own; `people` is a fading count of users
 (of searches, without user ids) as it stood on `last_day`."""
 
-# The index keeps at least the first many keys however idle, and at most the second beyond a day's own.
-_FEWEST_KEYS, _MOST_IDLE_KEYS = 2_000, 200_000
+_FEWEST_KEYS = 2_000
+"""So many keys stay in the index however idle."""
+_IDLE_ROOM = (60_000, 1_000_000)
+"""Beside a batch's own keys the index has room for as many others, within these bounds."""
 _LEAST_PEOPLE = 0.7
 """What one search is worth after half a half-life."""
 _RETIRED_PER_PLACE = 3
@@ -57,11 +59,11 @@ class Memory:
         return Memory(no_keys, words, Vocabulary.empty(), no_counts, no_counts, no_keys, *nothing)
 
     def absorb(self, batch: Batch, language: str, half_life: int) -> tuple["Memory", Array]:
-        """Add a day's searches. Also gives the row of each of the batch's keys."""
+        """Add a day's searches, and let idle keys go. Also gives the row of each of the batch's keys."""
         prints = batch.keys["key"].to_numpy()
-        numbering = Numbering(len(self.keys) + len(prints))
-        numbering.add(self.keys["key"])
-        rows, new = numbering.add(prints)
+        numbering = Numbering(len(prints))
+        numbering.add(prints)
+        rows, new = _rows_of(numbering, self.keys["key"])
         keys = np.concatenate([self.keys, _newcomers(batch, new, len(self.keys))])
         fading = fade(keys, batch.day, half_life)
         users, searches = batch.keys["users"].to_numpy(), batch.keys["searches"].to_numpy()
@@ -72,7 +74,7 @@ class Memory:
         def with_todays(old: Array, table: pl.DataFrame, item: str, times: str) -> Array:
             if table.is_empty():
                 return old
-            owners = numbering.find(table["key"].to_numpy())
+            owners = np.append(rows, -1)[numbering.find(table["key"].to_numpy())]
             today = tally.counts(owners, table[item].to_numpy(), table[times].to_numpy(), batch.day)
             return tally.add(old, today, fading)
 
@@ -85,8 +87,11 @@ class Memory:
             rewordings=with_todays(self.rewordings, batch.rewordings, "next_key", "users"),
             retired=self.retired.compress(numbering.find(self.retired["key"]) < 0),
         )
-        order = descending(keys["people"])
-        return grown._arranged(order), _new_rows(order, len(keys))[rows]
+        room = int(np.clip(len(rows), *_IDLE_ROOM))
+        kept = _staying(keys["via"], keys["people"] * fading, rows, room)
+        order = np.flatnonzero(kept)[descending(keys["people"][kept])]
+        grown = replace(grown, retired=grown._retire(kept, _RETIRED_PER_PLACE * room))
+        return grown._arranged(order)._without_unused_words(), _new_rows(order, len(keys))[rows]
 
     @cached_property
     def meanings(self) -> Meanings:
@@ -103,25 +108,6 @@ class Memory:
         embeddings = np.concatenate([self.embeddings.reshape(-1, added.shape[1]), added])
         kept = embedded < _MOST_EMBEDDED
         return replace(self, embedded=embedded[kept], embeddings=embeddings[kept])
-
-    def forget_idle(self, day: int, half_life: int) -> "Memory":
-        """Let rare, idle keys leave the index, so that a day's cost does not grow with the log's age."""
-        keys = self.keys
-        if len(keys) <= _FEWEST_KEYS:
-            return self
-        current = keys["people"] * fade(keys, day, half_life)
-        kept = keys["last_day"] == day
-        room = max(_MOST_IDLE_KEYS, int(kept.sum()))
-
-        wanted = np.clip(np.count_nonzero(current[~kept] >= _LEAST_PEOPLE), _FEWEST_KEYS, room)
-        kept[descending(np.where(kept, 0, current))[:wanted]] = True
-        via = keys["via"].copy()
-        while not kept[above := via[kept]].all():
-            kept[above] = True
-        if kept.all():
-            return self
-        retired = self._retire(kept, _RETIRED_PER_PLACE * room)
-        return replace(self, retired=retired)._arranged(np.flatnonzero(kept))._without_unused_words()
 
     def _retire(self, kept: Array, room: int) -> Array:
         holder = np.where(kept, np.arange(len(kept)), self.keys["via"])
@@ -185,6 +171,31 @@ _FILES = (
 def fade(keys: Array, day: int, half_life: int) -> Array:
     """What each key's counts are worth on `day`, as a share of what they were when it was last searched."""
     return np.asarray(np.exp2((keys["last_day"] - day).astype(np.float32) / np.float32(half_life)))
+
+
+def _rows_of(searched: Numbering, known: Array) -> tuple[Array, Array]:
+    """The row of each searched key, and which of them are new. Those get the rows after the `known` keys."""
+    places, rows = searched.find(known), np.full(len(searched), -1)
+    rows[places[places >= 0]] = np.flatnonzero(places >= 0)
+    new = np.flatnonzero(rows < 0)
+    rows[new] = len(known) + np.arange(len(new))
+    return rows, new
+
+
+def _staying(via: Array, people: Array, searched: Array, room: int) -> Array:
+    """The searched keys, the most popular idle ones, and the keys that those hang from.
+
+    So a step's cost follows the size of its batch, and not the age of the log.
+    """
+    idle = people.copy()
+    idle[searched] = 0
+    wanted = np.clip(np.count_nonzero(idle >= _LEAST_PEOPLE), _FEWEST_KEYS, room)
+    kept = np.zeros(len(via), bool)
+    added = np.concatenate([searched, descending(idle)[:wanted]])
+    while len(added := added[~kept[added]]):
+        kept[added] = True
+        added = via[added]
+    return kept
 
 
 def _newcomers(batch: Batch, chosen: Array, first_row: int) -> Array:

@@ -30,8 +30,9 @@ _STORY_WORDS, _STORY_COSINE = 4, (0.6, 0.72)
 
 _COMMON_WEIGHT = 3.25
 """The weight of a word that about one query in 25 uses, such as a shop's own name."""
-_SUPPORTED_COSINE, _SUPPORTED_WITHIN = 0.5, (0.45, 0.3)
-_SURE_CLICKS, _MOST_NAMES = 4, 6
+_GENERIC_WEIGHT = 4.0
+_SUPPORTED_COSINE, _SUPPORTED_BY_ONE_WORD, _SUPPORTED_WITHIN = 0.48, 0.7, (0.45, 0.3)
+_SURE_CLICKS, _PROVING_CLICKS, _MOST_NAMES = 4, 25, 6
 # Each letter of an acronym narrows the phrases that it could stand for about fifteenfold.
 _LETTER_SURPRISE, _ACRONYM_SURPRISE = np.log(15), np.log(15)
 
@@ -62,7 +63,8 @@ def _chance_acronyms(likeness: Array, rank: Array) -> Array:
     surprise = (
         likeness["initials"] * _LETTER_SURPRISE + likeness["context"] - np.log1p(rank, dtype=np.float32)
     )
-    return np.asarray((likeness["initials"] > 0) & (surprise < _ACRONYM_SURPRISE))
+    bare = (likeness["initials"] < 3) & (likeness["context"] == 0)
+    return np.asarray((likeness["initials"] > 0) & (bare | (surprise < _ACRONYM_SURPRISE)))
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ class Pairs:
         self._young, self._other_young = evidence.young[left], evidence.young[right]
         people = self._key["people"]
         self._standing = np.minimum(np.log(np.maximum(people, 1)) / np.log(np.float32(ANCHOR_PEOPLE)), 1)
-        self._same_clicks, self._other_clicks = self._compare_clicks()
+        self._same_clicks, self._stray_clicks, self._other_clicks = self._compare_clicks()
         self._rewordings = evidence.reworded.times(left, self._other["key"])
         self._trusted = self._same_clicks | (self._rewordings > 0.3 * people)
         starts = evidence.corpus.words.starts
@@ -111,12 +113,17 @@ class Pairs:
 
     def judge(self, meaning: Array) -> Verdicts:
         """`meaning` is the cosine of each pair's embeddings, or NaN."""
-        supported = self._cosine >= np.where(self._within, self._needs(_SUPPORTED_WITHIN), _SUPPORTED_COSINE)
+        as_siblings = np.where(self._likeness["words"] < 2, _SUPPORTED_BY_ONE_WORD, _SUPPORTED_COSINE)
+        supported = self._cosine >= np.where(self._within, self._needs(_SUPPORTED_WITHIN), as_siblings)
         often_reworded = self._rewordings >= np.maximum(1.5, 0.3 * self._key["people"])
         # A model that does not know an added word takes no notice of it.
         narrower = self._within & (self._cosine < 0.6)
         grounds = (
-            (Reason.SIMILAR_WORDS, self._similar() | self._short_form(), self._cosine),
+            (
+                Reason.SIMILAR_WORDS,
+                self._unless_about_another(self._similar()) | self._short_form(),
+                self._cosine,
+            ),
             (Reason.SAME_MEANING, (meaning >= self._needs(_SAME_MEANING)) & ~narrower, meaning),
             (Reason.REWORDED, supported & often_reworded, 1 + self._cosine),
             (Reason.SAME_CLICKS, self._same_clicks & (supported | self._other_name()), 1 + self._cosine),
@@ -149,10 +156,29 @@ class Pairs:
         needed -= _NEWS_EASE * (self._young & self._other_young & self._within) * self._standing
         close = cosines >= needed - _STAYING_EASE * (self._key["via"] == self._right)
         # Two anchors that each have a word of their own are siblings, like two sizes of one shoe.
-        close &= self._within | (self._standing < 1)
+        close &= self._within | ((self._standing < 1) & ~self._stray_clicks)
         common_extras = (likeness["heaviest"] < _COMMON_WEIGHT) & (cosines > 0.75)
         one_story = same_time & (likeness["words"] >= _STORY_WORDS) & (cosines >= self._needs(_STORY_COSINE))
         return np.asarray((close | common_extras | one_story) & has(likeness, flags.WORDY))
+
+    def _unless_about_another(self, alike: Array) -> Array:
+        """Less the pairs where what the key adds is a query in its own right, and so names a thing.
+
+        `acme kettle` is no `acme duvet`, and `madden ps3` is about `madden` if more people ask for that.
+        """
+        corpus, at = self._evidence.corpus, np.flatnonzero(alike & (self._likeness["left_rest"] > 0))
+        left, right = self._left[at], self._right[at]
+        own, other = (corpus.bags.find(corpus.own_words(*pair)) for pair in ((left, right), (right, left)))
+        rivals = (own >= 0) & (other >= 0) & ~self._within[at]
+        outweighs = (own >= 0) & (own < right) & (self._likeness["heaviest"][at] > _GENERIC_WEIGHT)
+        outweighs &= ~has(self._likeness, flags.FRESH)[at]
+        alike[at[rivals | outweighs]] = False
+        return alike
+
+    def adds_nothing(self) -> Array:
+        """Whether the key has no word of its own but for common ones."""
+        common = self._likeness["left_rest"] < _GENERIC_WEIGHT**2
+        return np.asarray(common & ~has(self._likeness, flags.LEFT_SEQUEL))
 
     def _short_form(self) -> Array:
         """Most who use the key's words type the longer query: `red dead`, `red dead redemption`."""
@@ -175,18 +201,28 @@ class Pairs:
         old = ~self._key["novel"] | (earlier > 7 * self._evidence.period * DAY)
         return np.asarray(self._other_young & old)
 
-    def _compare_clicks(self) -> tuple[Array, Array]:
-        """Whether both lead to the same documents, and whether they clearly lead to different ones."""
+    def _compare_clicks(self) -> tuple[Array, Array, Array]:
+        """Whether both lead to the same documents; seem to lead to different ones; and clearly do."""
         clicked, left, right = self._evidence.clicked, self._left, self._right
         overlap = clicked.overlap(left, right)
         # When a new thing comes, old broad queries start leading to it too. That makes it no less new.
         drifted = self._young & ~self._other_young & (self._standing == 1)
         drifted &= clicked.since[right] >= self._key["first_seen"] // DAY
-        settled = np.minimum(clicked.total[left], clicked.total[right]) >= _SURE_CLICKS
-        settled &= np.minimum(clicked.shares[left, 0], clicked.shares[right, 0]) >= 0.5
-        return (overlap >= self._needs(_CLICK_OVERLAP)) & ~drifted, settled & (overlap < 0.1)
+        stray = (clicked.total[right] >= _SURE_CLICKS) & (overlap < 0.1)
+        stray &= np.minimum(clicked.shares[left, 0], clicked.shares[right, 0]) >= 0.5
+        same = (overlap >= self._needs(_CLICK_OVERLAP)) & ~drifted
+        return same, stray, stray & (clicked.total[left] >= _SURE_CLICKS)
 
     def _other_name(self) -> Array:
-        """Clicks alone, but not for siblings: an engine answers their shared word with the same page."""
-        sure = self._evidence.names_a_document
-        return np.asarray(sure[self._left] & sure[self._right] & (self._within | (self._cosine == 0)))
+        """Clicks alone, but not for siblings: an engine answers their shared word with the same page.
+
+        With no word shared, a few clicks may be people settling for something else. So there must be many, or
+        somebody must have typed the two names together.
+        """
+        evidence, left, right = self._evidence, self._left, self._right
+        sure = evidence.names_a_document[left] & evidence.names_a_document[right]
+        at, bags = np.flatnonzero(sure & ~self._within), evidence.corpus.bags
+        together = bags.find(bags.of_rows[left[at]] + bags.of_rows[right[at]]) >= 0
+        proven = (evidence.clicked.total[left[at]] >= _PROVING_CLICKS) | (self._key["via"][at] == right[at])
+        sure[at] = (self._cosine[at] == 0) & (together | proven)
+        return np.asarray(sure)
