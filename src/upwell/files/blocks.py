@@ -65,13 +65,15 @@ def cut_blocks(chunks: Iterable[bytes], layout: TextLayout, skip: int, source: s
             chunk, skip = chunk[skip:], max(0, skip - len(chunk))
         last = chunk.rfind(layout.newline) + 1
         data = pending + memoryview(chunk)[:last]
+        _refuse_long_lines(data, layout.newline, line, source)
         end = layout.records_end(data)
         data, pending = data[:end], data[end:] + chunk[last:]
         if data:
             yield Block(data, line)
             line += count_lines(data, layout.newline)
-        if len(pending) > 2 * MOST_RECORD_BYTES:
-            raise UpwellError(f"{source}: line {line} is over 1 MB long; is this a table?")
+        _refuse_long_lines(pending, layout.newline, line, source)
+        if len(pending) > 4 * MOST_RECORD_BYTES:
+            raise UpwellError(f"{source}: the record on line {line:,} is over 1 MB long; is this a table?")
     # What is left is an unfinished line, perhaps after lines that a quote left open.
     end = pending.rfind(layout.newline) + 1
     if end:
@@ -80,10 +82,21 @@ def cut_blocks(chunks: Iterable[bytes], layout: TextLayout, skip: int, source: s
         yield Block(pending[end:], line + count_lines(pending[:end], layout.newline), complete=False)
 
 
+def _refuse_long_lines(data: bytes, newline: bytes, first_line: int, source: str) -> None:
+    start = 0
+    while len(data) - start > MOST_RECORD_BYTES:
+        end = data.rfind(newline, start, start + MOST_RECORD_BYTES + 1)
+        if end < 0:
+            line = first_line + count_lines(data[:start], newline)
+            raise UpwellError(f"{source}: line {line:,} is over 1 MB long; is this a table?")
+        start = end + 1
+
+
 def count_lines(data: bytes, newline: bytes) -> int:
     text, step = np.frombuffer(data, np.uint8), 1 << 18  # small steps stay in the processor's cache
     return sum(int(np.count_nonzero(text[at : at + step] == newline[0])) for at in range(0, len(text), step))
 
 
 def newline_of(sample: bytes) -> bytes:
-    return b"\r" if sample.count(b"\r") > 2 * sample.count(b"\n") else b"\n"
+    head = sample[: 1 << 16] if b"\n" in sample[: 1 << 16] else sample
+    return b"\r" if head.count(b"\r") > 2 * head.count(b"\n") else b"\n"

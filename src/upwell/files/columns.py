@@ -1,6 +1,7 @@
 """Finds a table's columns by name, however they are capitalised or spaced."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from upwell.errors import UpwellError
@@ -8,13 +9,20 @@ from upwell.errors import UpwellError
 QUERY_NAMES = (
     "query", "user query", "search query", "search term", "search terms", "query text", "query string",
     "search phrase", "search text", "search keyword", "top queries", "queries", "keyword", "keywords", "q",
-    "term", "search", "phrase", "suchbegriff", "requete", "consulta",
+    "term", "search", "phrase", "suchbegriff", "suchanfrage", "häufigste suchanfragen", "requete", "requête",
+    "requêtes les plus fréquentes", "terme de recherche", "consulta", "consultas principales", "término de búsqueda",
+    "zoekterm", "zoekopdracht", "termine di ricerca", "termo de pesquisa",
 )  # fmt: skip
 
 
 def simplify(name: str) -> str:
     """`Search Term`, `search_term` and `searchTerm` are one name."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def numbered(width: int) -> list[str]:
+    """The names of columns that have no header."""
+    return [f"column {number}" for number in range(1, width + 1)]
 
 
 def match_column(names: Sequence[str], aliases: Iterable[str]) -> str | None:
@@ -42,6 +50,10 @@ def find_column(
 ) -> str:
     """As `find_optional_column`, for a column that must exist. `role` names the option: --ROLE-column."""
     found = find_optional_column(names, aliases, chosen, role=role, source=source)
+    if found is None and list(names) == numbered(len(names)):
+        raise UpwellError(
+            f"{source} has no header; give the {role} column's number, from 1, with --{role}-column."
+        )
     if found is None:
         raise UpwellError(
             f"{source} has no {role} column that Upwell recognises among {listing(names)}; "

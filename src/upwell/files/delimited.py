@@ -3,24 +3,35 @@
 import csv
 import re
 import tempfile
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from upwell.arrays import Array
+from upwell.arrays import Array, whole
+from upwell.errors import UpwellError
+from upwell.files.asides import TOTAL, Footing, is_aside
 from upwell.files.blocks import NOT_DATA, Block, Rows, newline_of
 from upwell.files.columns import simplify
+from upwell.files.header import find_header, known_names
+
+MOST_COLUMNS = 20_000
 
 _SNIFFED_LINES = 200
 _STAND_IN = "\x1a"
 """Takes the place of a typed quote while Arrow parses."""
+_DELIMITERS = ",\t;|"
 _NO_DELIMITER = "\x1f"
-_NOT_DATA = re.compile(r'^[\s,;|"\x1a]*$|^"?(?:#|(?:grand )?totals?\b|sum\b|summe\b|gesamt)', re.IGNORECASE)
+_EDGE_BYTES = 4096
+"""Totals stand this near the start or end of a file."""
+_LINE = re.compile(rb"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
+_TOTAL = re.compile(TOTAL, re.IGNORECASE)
+_MARKS = np.isin(np.arange(256), list(b" \t-`\0\x1a"))
+"""The bytes that a cell of a blank row or rule can start with."""
 
 
 @dataclass(frozen=True)
@@ -30,23 +41,27 @@ class Delimited:
     newline: bytes
     delimiter: str
     escape: str
+    footing: Footing
+    header_start: int
+    """Where the rows start if the header is one of them."""
 
     @classmethod
-    def detect(cls, sample: bytes, expected: Collection[str], delimiter: str | None = None) -> "Delimited":
+    def detect(
+        cls, sample: bytes, expected: Collection[str], delimiter: str | None = None, source: str = "The file"
+    ) -> "Delimited":
         """Find the dialect, and the header below any titles. `expected` are names that a header may have."""
-        lines = sample.splitlines(keepends=True)[:_SNIFFED_LINES]
+        lines = [match[0] for match in islice(_LINE.finditer(sample), _SNIFFED_LINES)]
         texts = [line.decode(errors="replace").strip("\r\n").replace("\0", "") for line in lines]
-        known = {simplify(name) for name in expected}
-        sniffed, escape = _plain_dialect(texts, known) or _sniff([text for text in texts if text.strip()])
+        if any(text.count(mark) >= MOST_COLUMNS for text in texts for mark in _DELIMITERS):
+            raise UpwellError(f"{source} has over {MOST_COLUMNS:,} columns; is this a table?")
+        sniffed, escape = _plain_dialect(texts, known_names(expected)) or _sniff(texts)
         delimiter = delimiter or sniffed
-        rows = [next(csv.reader([text[: csv.field_size_limit()]], delimiter=delimiter), []) for text in texts]
-        width = _usual_width(rows)
-        header = _header_index(rows, width, known)
-        if len(rows[header]) == 1:
-            delimiter, width = _NO_DELIMITER, 1
-            rows[header] = next(csv.reader([texts[header]], delimiter=delimiter), [""])
-        names = _column_names(rows[header], width)
-        return cls(names, sum(map(len, lines[: header + 1])), newline_of(sample), delimiter, escape)
+        rows, ends = _first_rows(texts, delimiter)
+        header = find_header(rows, expected)
+        starts = [sum(map(len, lines[:end])) for end in [0, *ends][: header.rows + 1][-2:]]
+        footing = Footing.of(rows[header.rows :], len(header.names))
+        delimiter = delimiter if len(header.names) > 1 else _NO_DELIMITER
+        return cls(header.names, starts[-1], newline_of(sample), delimiter, escape, footing, starts[0])
 
     def records_end(self, data: bytes) -> int:
         if b'"' not in data:
@@ -61,11 +76,12 @@ class Delimited:
         if len(typed):
             data = data.copy()
             data[typed] = ord(_STAND_IN)
-        try:
-            table, ragged = self._read(data.data, columns, multiline=len(enclosed) > 0)
-        except (pa.ArrowInvalid, UnicodeDecodeError):
-            mended = data.tobytes().decode(errors="replace").encode()
-            table, ragged = self._read(mended, columns, multiline=len(enclosed) > 0)
+        table, ragged = self._read(data, columns, multiline=len(enclosed) > 0)
+        asides = [*self._totals(block.data), *(self._blanks(block.data) if _may_be_blank(table) else ())]
+        aside_lines: list[int] = []
+        if asides:
+            data, aside_lines = _erased(data, asides, enclosed, self.newline)
+            table, ragged = self._read(data, columns, multiline=len(enclosed) > 0)
         if len(typed):
             table = _with_quotes_restored(table)
 
@@ -74,42 +90,70 @@ class Delimited:
 
         known_lines = lines() if ragged else np.empty(0)
         left_out = [(int(known_lines[record]), reason) for record, reason in ragged.items()]
-        return Rows(table, lambda: np.delete(lines(), list(ragged)), left_out)
+        left_out += [(block.first_line + line, NOT_DATA) for line in aside_lines]
+        return Rows(table, lambda: np.delete(lines(), list(ragged)), sorted(left_out))
+
+    def _totals(self, data: bytes) -> Iterator[tuple[int, int]]:
+        """The span of each row of totals near either end."""
+        last = data.rfind(self.newline, 0, max(0, len(data) - _EDGE_BYTES)) + 1
+        for start, end in ((0, min(last, data.rfind(self.newline, 0, _EDGE_BYTES) + 1)), (last, len(data))):
+            if len(self.names) > 1 and _TOTAL.search(data[start:end].decode(errors="replace")):
+                for line in _LINE.finditer(data, start, end):
+                    text = line[0].rstrip(b"\r\n")
+                    if text and self.footing.is_total(_cells(text.decode(errors="replace"), self.delimiter)):
+                        yield line.start(), line.start() + len(text)
+
+    def _blanks(self, data: bytes) -> Iterator[tuple[int, int]]:
+        """The span of each run of rows without a value. In a list, a dash or an empty quotation is a value."""
+        marks = rb" \t\0\x1a" + (re.escape(self.delimiter.encode()) + rb'"\-') * (len(self.names) > 1)
+        line = rb"(?:[%s]++|```\w*)(?![^\r\n])" % marks
+        for run in re.finditer(self.newline + rb"(%s(?:[\r\n]++%s)*+)" % (line, line), self.newline + data):
+            yield run.start(1) - 1, run.end(1) - 1
 
     def _quoting(self, data: bytes | memoryview, last: bool) -> tuple[int, Array, Array]:
         from upwell.files.quotes import scan  # loads Numba, which a file without quotes can do without
 
         return scan(data, self.delimiter, self.escape, len(self.names), self.newline, last)
 
-    def _read(
-        self, data: bytes | memoryview, columns: Sequence[str], multiline: bool
-    ) -> tuple[pa.Table, dict[int, str]]:
+    def _read(self, data: Array, columns: Sequence[str], multiline: bool) -> tuple[pa.Table, dict[int, str]]:
+        """The rows, and why each record that is not among them was left out."""
+        try:
+            # Arrow can describe a ragged row only if it is valid UTF-8, so the first attempt allows none.
+            return self._read_with(data.data, columns, multiline, None), {}
+        except pa.ArrowInvalid:
+            mended = data.tobytes().decode(errors="replace").encode()
         ragged: dict[int, str] = {}
 
         def leave_out(row: pyarrow.csv.InvalidRow) -> str:
             reason = f"{row.actual_columns} fields where the header has {row.expected_columns}"
-            ragged[row.number - 1] = NOT_DATA if _NOT_DATA.match(row.text) else reason
+            ragged[row.number - 1] = NOT_DATA if is_aside(row.text) else reason
             return "skip"
 
-        table = pyarrow.csv.read_csv(
+        return self._read_with(mended, columns, multiline, leave_out), ragged
+
+    def _read_with(
+        self, data: bytes | memoryview, columns: Sequence[str], multiline: bool, on_ragged: object
+    ) -> pa.Table:
+        return pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(data)),
             pyarrow.csv.ReadOptions(use_threads=False, column_names=self.names, block_size=len(data) + 1),
             pyarrow.csv.ParseOptions(
                 delimiter=self.delimiter,
                 escape_char=self.escape != '"' and self.escape,
                 newlines_in_values=multiline,
-                invalid_row_handler=leave_out,
+                invalid_row_handler=on_ragged,
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(columns, pa.string()), include_columns=columns
             ),
         )
-        return table, ragged
 
 
 def _plain_dialect(lines: list[str], known: set[str]) -> tuple[str, str] | None:
     """A first line of known names shows its own delimiter, which spares loading the sniffer."""
-    found = [mark for mark in ",\t;|" if len(known.intersection(map(simplify, lines[0].split(mark)))) >= 2]
+    found = [
+        mark for mark in _DELIMITERS if len(known.intersection(map(simplify, lines[0].split(mark)))) >= 2
+    ]
     return (found[0], '"') if found and not any('\\"' in line for line in lines) else None
 
 
@@ -118,7 +162,7 @@ def _sniff(lines: list[str]) -> tuple[str, str]:
 
     with tempfile.TemporaryDirectory() as folder, duckdb.connect(config={"threads": 1}) as db:
         path = Path(folder, "sample.csv")
-        path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+        path.write_text("".join(f"{line}\n" for line in lines if line.strip()), encoding="utf-8")
         options = "ignore_errors = true, null_padding = true, all_varchar = true, comment = ''"
         # Binding the path as a parameter would make DuckDB import pandas.
         literal = str(path).replace("'", "''")
@@ -132,37 +176,49 @@ def _sniff(lines: list[str]) -> tuple[str, str]:
     return delimiter, "\\" if (quote, escape) == ('"', "\\") else '"'
 
 
-def _usual_width(rows: list[list[str]]) -> int:
-    widths = Counter(len(row) for row in rows if any(row))
-    return max(widths, key=lambda width: (widths[width], width), default=1)
+def _cells(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter), [])
 
 
-def _header_index(rows: list[list[str]], width: int, expected: set[str]) -> int:
-    filled = {
-        index: sum(bool(cell.strip()) for cell in row) for index, row in enumerate(rows[:30]) if any(row)
-    }
-    named = {index: len(expected.intersection(map(simplify, rows[index]))) for index in filled}
-    wide = [index for index, cells in filled.items() if 2 * cells > width]
-    candidates = [index for index in filled if named[index] and (index in wide or filled[index] > 1)]
-    if candidates:
-        return max(candidates, key=lambda index: (named[index], -index))
-    first = next(iter(filled), 0)
-    # In a plain list, only some lines happen to have a delimiter in them.
-    is_list = len(rows[first]) == 1 and (
-        named.get(first) or 3 * sum(len(row) == 1 for row in rows) > len(rows)
-    )
-    return first if is_list else next(iter(wide), first)
+def _first_rows(lines: Sequence[str], delimiter: str) -> tuple[list[list[str]], list[int]]:
+    """The cells of each row, and the number of lines up to its end. A quoted heading may span two or three."""
+    rows, ends, at = [], [], 0
+    while at < len(lines):
+        spans = (span for span in (1, 2, 3) if _is_whole_row(" ".join(lines[at : at + span]), delimiter))
+        span = next(spans, 1)
+        rows.append(_cells(" ".join(lines[at : at + span]), delimiter))
+        ends.append(at := at + span)
+    return rows, ends
 
 
-def _column_names(header: list[str], width: int) -> list[str]:
-    """Unique names. Rows that all end in a delimiter are one cell wider than their header."""
-    cells = [cell.strip() for cell in header]
-    while len(cells) > width and not cells[-1]:
-        cells.pop()
-    names: list[str] = []
-    for number, cell in enumerate(cells + [""] * (width == len(cells) + 1), start=1):
-        names.append(cell if cell and cell not in names else f"{cell or 'column'} {number}")
-    return names
+def _is_whole_row(line: str, delimiter: str) -> bool:
+    try:
+        return next(csv.reader([line], delimiter=delimiter, strict=True), None) is not None
+    except csv.Error:
+        return False
+
+
+def _may_be_blank(table: pa.Table) -> bool:
+    """Whether each column has a cell that is empty or starts like a rule. Most tables fail on their first."""
+    for column in table.columns if len(table) else ():
+        _, offsets, data = whole(column).buffers()
+        starts = np.frombuffer(offsets, np.int32, len(table) + 1)
+        filled = (starts[1:] > starts[:-1]).all()
+        if filled and not _MARKS.take(np.frombuffer(data, np.uint8).take(starts[:-1])).any():
+            return False
+    return len(table) > 0
+
+
+def _erased(
+    data: Array, spans: Sequence[tuple[int, int]], enclosed: Array, newline: bytes
+) -> tuple[Array, list[int]]:
+    """The text with these rows turned into empty lines, which Arrow skips, and the lines that they were on."""
+    filler, erased = ord("\r" if newline == b"\n" else "\n"), data.copy()
+    for start, end in spans:
+        if np.searchsorted(enclosed.ravel(), start) % 2 == 0:
+            erased[start:end][erased[start:end] != newline[0]] = filler
+    before, after = (_record_lines(text, enclosed, newline) for text in (data, erased))
+    return erased, np.setdiff1d(before, after).tolist()
 
 
 def _with_quotes_restored(table: pa.Table) -> pa.Table:

@@ -11,6 +11,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from fnmatch import fnmatch
 from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -28,6 +29,7 @@ MOST_MEMBERS = 100_000
 _ADDRESS = re.compile(r"([a-z][a-z0-9+]+)://?(.*)", re.DOTALL)
 _INDEX_SCHEMES = ("http", "https")
 _CLUTTER = re.compile(r"\.|~\$|__MACOSX$|_(?:SUCCESS|metadata|common_metadata)$|Thumbs\.db$|desktop\.ini$")
+_ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _WORKBOOK_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}
 
 
@@ -59,14 +61,18 @@ def files_of(source: str | os.PathLike[str]) -> list[File]:
 
 
 def is_workbook(file: File) -> bool:
-    return not _WORKBOOK_PARTS.isdisjoint(member.filename for member in zip_listing(file) or ())
+    with opened(file) as stream:
+        magic = stream.read(4)
+    return magic == _OLD_WORKBOOK or (
+        magic == _ZIP and any(member.filename in _WORKBOOK_PARTS for member in zip_listing(file) or ())
+    )
 
 
 def zip_listing(file: File) -> list[zipfile.ZipInfo] | None:
     """None for a file that is no zip archive."""
     with opened(file) as stream:
         try:
-            return zipfile.ZipFile(stream).infolist() if stream.read(4) == b"PK\x03\x04" else None
+            return zipfile.ZipFile(stream).infolist() if stream.read(4) == _ZIP else None
         except DAMAGE as error:
             raise damaged(file.name, error) from error
 
@@ -88,8 +94,7 @@ def _local(name: str) -> list[File]:
     if path.exists():
         return [File.local(path)]
     if archive := next((parent for parent in path.parents if parent.is_file()), None):
-        members = _members(File.local(archive))
-        return [replace(file, found=False) for file in members if Path(file.name).match(str(path))]
+        return _inside(File.local(archive), path.relative_to(archive).as_posix())
     if re.search(r"[*?[]", name):
         matches = sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
         files = {file.name: file for match in matches for file in _local(match) if file.size}
@@ -131,15 +136,31 @@ def _members(file: File) -> list[File]:
         return [file]
     if len(listing) > MOST_MEMBERS:
         raise UpwellError(f"{file} holds over {MOST_MEMBERS:,} files; unpack it and name the ones to read.")
-    if any(member.flag_bits & 1 for member in listing):
-        raise UpwellError(f"{file} is locked with a password; unpack it first.")
-    wanted = [member for member in listing if member.file_size and not _is_clutter(member.filename)]
+    wanted = [member for member in listing if _is_wanted(member)]
     if len(wanted) == 1:
-        return [File(file.name, wanted[0].file_size, partial(_member, file, wanted[0]), file.found)]
-    return [
-        File(f"{file}/{member.filename}", member.file_size, partial(_member, file, member), found=True)
-        for member in sorted(wanted, key=lambda member: member.filename)
-    ]
+        return [replace(_member_file(file, wanted[0]), name=file.name, found=file.found)]
+    return [_member_file(file, member) for member in sorted(wanted, key=lambda member: member.filename)]
+
+
+def _member_file(archive: File, member: zipfile.ZipInfo) -> File:
+    if member.flag_bits & 1:
+        raise UpwellError(f"{archive} is locked with a password; unpack it first.")
+    content, packed = partial(_member, archive, member), min(member.compress_size, archive.size)
+    return File(f"{archive}/{member.filename}", member.file_size, content, found=True, packed=packed)
+
+
+def _inside(container: File, name: str) -> list[File]:
+    """`export.zip/Queries.csv` or `book.xlsx/March`."""
+    if is_workbook(container):
+        return [replace(container, name=f"{container}/{name}", sheet=name)]
+    members = [member for member in zip_listing(container) or () if _is_wanted(member)]
+    if exact := [member for member in members if member.filename == name]:
+        return [replace(_member_file(container, exact[0]), found=False)]
+    return [_member_file(container, member) for member in members if fnmatch(member.filename, name)]
+
+
+def _is_wanted(member: zipfile.ZipInfo) -> bool:
+    return member.file_size > 0 and not _is_clutter(member.filename)
 
 
 @contextmanager

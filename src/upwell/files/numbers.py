@@ -6,7 +6,7 @@ from upwell.errors import UpwellError
 
 MISSING = ["", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none"]
 
-_GROUPED = r"^[+-]?[1-9]\d{0,2}(?:%s\d{3})+(?:%s\d*)?$"
+_GROUPED = r"^[+-]?[1-9](?:\d{0,2}|\d?(?:,\d\d)+)(?:%s\d{3})+(?:%s\d*)?$"  # 1,20,400 in India
 _POINT_STYLE = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?$|" + _GROUPED % (",", r"\.")
 _COMMA_STYLE = r"^[+-]?(?:\d+,?\d*|,\d+)(?:e[+-]?\d+)?$|" + _GROUPED % (r"\.", ",")
 
@@ -22,14 +22,33 @@ def parse_numbers(column: pl.Series, *, whole: bool = False) -> pl.Series:
     The decimal mark is the one that fits the most cells. Where both fit all, as in `1,204` or `1.204`, a point
     is decimal and a comma groups digits; for a column of `whole` numbers, both group digits.
     """
-    if column.dtype != pl.String:
+    if column.dtype.is_nested() or column.dtype == pl.Binary:
+        return pl.Series(column.name, dtype=pl.Float64).clear(len(column))
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return column.cast(pl.Float64, strict=False)
+    column = column.cast(pl.String)
     plain = column.cast(pl.Float64, strict=False)
     if plain.null_count() == column.null_count() and not (
         whole and column.str.contains(".", literal=True).any()
     ):
         return plain
-    texts = column.str.to_lowercase().str.replace_all(r"[\s'’$€£¥]", "").str.replace("−", "-", literal=True)
+    if whole and len(column) > 1000:  # counts repeat, so each is read once
+        distinct = column.drop_nulls().unique()
+        return column.replace_strict(distinct, _parse_written(distinct, whole), return_dtype=pl.Float64)
+    return _parse_written(column, whole)
+
+
+def _parse_written(column: pl.Series, whole: bool) -> pl.Series:
+    plain = column.cast(pl.Float64, strict=False)
+    pointed = column.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    # Decimal commas are plain to see once any of them is not followed by three digits.
+    only_commas = (
+        pointed.null_count() == column.null_count() and not column.str.contains(".", literal=True).any()
+    )
+    if only_commas and column.str.contains(r",\d\d?$|,\d{4}|^0,").any():
+        return pointed
+    texts = column.str.normalize("NFKC").str.to_lowercase().str.replace("−", "-", literal=True)
+    texts = texts.str.replace_all(r"[\s'’\p{Sc}]", "")
     digits = texts.str.strip_suffix("%")
     by_point, by_comma = _read(digits, _POINT_STYLE, ",", "."), _read(digits, _COMMA_STYLE, ".", ",")
     if by_point.null_count() != by_comma.null_count():

@@ -2,29 +2,36 @@
 
 import bz2
 import codecs
+import io
 import lzma
 import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 
 from upwell.errors import UpwellError
 
 BLOCK_BYTES = 4 << 20
+ALWAYS_FITS = 256 << 20
+MOST_EXPANSION = 200
+"""Content that is held whole may pass `ALWAYS_FITS` bytes only if it is at most this many times its file."""
 
 _SAVED_ENCODINGS = [
     *(f"cp{page}" for page in (*range(1250, 1258), 874, 932, 949)),
     *("gb18030", "big5hkscs", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-8"),
 ]
 _LEAST_CONFIDENCE = 0.2
+_JUDGED_BYTES = 1 << 16
+_CELL = re.compile(rb'[^\t\r\n,;"\0]+')
 
 
 DAMAGE = (
@@ -50,6 +57,10 @@ class File:
     """The user named a folder, glob or archive, not this very file, so it may well be no log at all."""
     path: Path | None = None
     """Where it is, if it is a plain local file."""
+    packed: int | None = None
+    """Its size inside a zip archive."""
+    sheet: str | None = None
+    """The one sheet of a workbook that the user named."""
 
     @classmethod
     def local(cls, path: Path) -> "File":
@@ -66,10 +77,22 @@ def read_bytes(path: Path) -> IO[bytes]:
     return path.open("rb")
 
 
+def _only_member(file: IO[bytes]) -> IO[bytes]:
+    archive = zipfile.ZipFile(file)
+    members = [
+        member for member in archive.infolist() if member.file_size and "__MACOSX" not in member.filename
+    ]
+    if len(members) != 1 or members[0].flag_bits & 1:
+        raise UpwellError("An archive here must hold just one file, with no password; unpack it first.")
+    return archive.open(members[0])
+
+
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": lambda file: pa.CompressedInputStream(file, "gzip"),
     b"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(file, "zstd"),
+    b"\x50\x2a\x4d\x18": lambda file: pa.CompressedInputStream(file, "zstd"),  # as pzstd writes it
     b"\x04\x22\x4d\x18": lambda file: pa.CompressedInputStream(file, "lz4"),
+    b"PK\x03\x04": _only_member,
     b"BZh": bz2.BZ2File,
     b"\xfd7zXZ\x00": lzma.LZMAFile,
 }
@@ -77,7 +100,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 
 @contextmanager
 def opened(source: File | Path) -> Iterator[IO[bytes]]:
-    """The bytes as they are stored. Damage that shows while they are read is reported under the file's name."""
+    """The bytes as stored. Damage that shows while they are read is reported under the file's name."""
     file = source if isinstance(source, File) else File.local(source)
     with ExitStack() as stack:
         try:
@@ -103,9 +126,6 @@ def decompressed_chunks(file: IO[bytes], size: int = BLOCK_BYTES) -> Iterator[by
     try:
         magic = file.read(6)
         file.seek(0)
-        if magic.startswith(b"PK\x03\x04"):
-            archive = zipfile.ZipFile(file)
-            file = archive.open(max(archive.infolist(), key=lambda member: member.file_size))
         wrap = next((wrap for start, wrap in _DECOMPRESSORS.items() if magic.startswith(start)), None)
         stream = wrap(file) if wrap else file
         while chunk := stream.read(size):
@@ -127,11 +147,29 @@ def utf8_chunks(file: IO[bytes], encoding: str | None = None, size: int = BLOCK_
         yield text.removeprefix(codecs.BOM_UTF8) if index == 0 else text
 
 
-def read_text(path: str | os.PathLike[str], encoding: str | None = None) -> str:
+def check_fits(file: File, size: int) -> None:
+    """Refuse content that is to be held in memory once it has grown out of all proportion to its file."""
+    if size > max(ALWAYS_FITS, MOST_EXPANSION * (file.packed or file.size)):
+        raise UpwellError(
+            f"{file} unpacks to over {ALWAYS_FITS >> 20} MB and {MOST_EXPANSION} times its size, which is too much "
+            "to hold in memory; if it is sound, unpack it or save it as CSV first."
+        )
+
+
+def held_whole(file: File, chunks: Iterable[bytes]) -> bytes:
+    held = io.BytesIO()
+    for chunk in chunks:
+        check_fits(file, held.tell() + len(chunk))
+        held.write(chunk)
+    return held.getvalue()
+
+
+def read_text(source: File | str | os.PathLike[str], encoding: str | None = None) -> str:
     """A whole text file, with every kind of line end as a line feed."""
-    with opened(Path(path)) as file:
-        text = b"".join(utf8_chunks(file, encoding)).decode(errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    file = source if isinstance(source, File) else File.local(Path(source))
+    with opened(file) as stream:
+        text = held_whole(file, utf8_chunks(stream, encoding)).decode(errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _decoder(encoding: str) -> Callable[[bytes], bytes]:
@@ -143,24 +181,36 @@ def _decoder(encoding: str) -> Callable[[bytes], bytes]:
     if codec.name == "utf-8":
         return bytes
     decoder = codec.incrementaldecoder("replace")
-    return lambda chunk: decoder.decode(chunk).encode()
+
+    def decode(chunk: bytes) -> bytes:
+        try:
+            return decoder.decode(chunk).encode(errors="replace")
+        except UnicodeError as error:
+            raise UpwellError(f"The file is not in {encoding} ({error}); name another --encoding.") from error
+
+    return decode
 
 
 def _encoding_of(chunk: bytes) -> str:
-    wide = b"\0" in chunk[:64] or chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    # A few damaged bytes must not turn all the rest of a UTF-8 file into another code page.
-    readable = codecs.getincrementaldecoder("utf-8")("ignore")
-    text = readable.decode(chunk)
-    valid = len(chunk) - len(readable.getstate()[0])
-    damaged = valid - len(text.encode())
-    if not wide and damaged <= (valid - damaged - len(text)) // 2:
+    if b"\0" in chunk[:64] or chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return _detected(chunk[:_JUDGED_BYTES])
+    # Times and ids say nothing about a language, and would drown the words that do.
+    first = int(np.argmax(np.frombuffer(chunk, np.uint8) > 127))
+    cells = _CELL.findall(chunk, max(0, first - 64), first + 4 * _JUDGED_BYTES)
+    return _detected(b" ".join(cell for cell in dict.fromkeys(cells) if not cell.isascii())[:_JUDGED_BYTES])
+
+
+@lru_cache(maxsize=4)
+def _detected(text: bytes) -> str:
+    """A few damaged bytes must not turn all the rest of a UTF-8 file into another code page."""
+    read = codecs.getincrementaldecoder("utf-8")("replace").decode(text)
+    damaged = read.count("\ufffd")
+    if b"\0" not in text[:64] and 3 * damaged <= len(read) - len(read.encode("ascii", "ignore")):
         return "utf-8"
 
     import chardet
 
-    # Times and ids say nothing about a language, and would drown the words that do.
-    words = dict.fromkeys(word for word in re.split(rb'[\t\r\n,;"]', chunk) if not word.isascii())
-    found = chardet.detect(chunk if wide else b" ".join(words), include_encodings=_SAVED_ENCODINGS)
+    found = chardet.detect(text, include_encodings=_SAVED_ENCODINGS)
     # From a word or two, any guess is worse than the code page that most such files have.
-    trusted = len(words) >= 5 or found["confidence"] >= _LEAST_CONFIDENCE
+    trusted = len(text) >= 60 or found["confidence"] >= _LEAST_CONFIDENCE
     return found["encoding"] if found["encoding"] and trusted else "cp1252"

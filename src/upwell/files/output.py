@@ -1,7 +1,9 @@
 """Writes a table in the format that its file name asks for."""
 
+import glob
 import os
 import secrets
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +14,7 @@ import polars.selectors as cs
 from upwell.errors import UpwellError, choose
 
 _ISO_TIME = "%Y-%m-%dT%H:%M:%S%.f%:z"
+_FORMULA = r"[=+\-@＝＋－＠]"
 _EXCEL_ROWS = 1_048_575
 
 
@@ -19,9 +22,20 @@ def check_output(path: Path, inputs: Iterable[object] = ()) -> None:
     """Refuse, before any work is done, a file that cannot be written or that is one of the inputs."""
     if not path.parent.is_dir():
         raise UpwellError(f"Cannot write {path}: the folder {path.parent} does not exist.")
-    sources = [Path(item) for item in inputs if isinstance(item, str | os.PathLike)]
-    if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
+    if path.is_dir():
+        raise UpwellError(f"Cannot write {path}: it is a folder.")
+    names = [os.fspath(item) for item in inputs if isinstance(item, str | os.PathLike)]
+    if path.exists() and any(_reads(name, path) for name in names):
         raise UpwellError(f"{path} is an input; name another file for the output.")
+
+
+def _reads(name: str, file: Path) -> bool:
+    """Whether an input is this file, a part of it, or a folder or glob that holds it."""
+    source = Path(name)
+    if source.is_dir():
+        return source.resolve() in file.resolve().parents and not (source / "manifest.json").exists()
+    paths = [source, *source.parents, *map(Path, glob.glob(name, recursive=True))]  # noqa: PTH207
+    return any(path.is_file() and path.samefile(file) for path in paths)
 
 
 def table_writer(path: Path) -> Callable[[pl.DataFrame, Path], None]:
@@ -38,9 +52,11 @@ def write_table(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft to write, which takes the place of `path` if all goes well."""
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.draft")
+    draft = path.with_name(f".{path.name[:40]}.{secrets.token_hex(4)}.draft")
     try:
         yield draft
+        if path.is_file() and draft.is_file():
+            shutil.copymode(path, draft)  # a file that its owner made private stays so
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -69,11 +85,20 @@ def _flattened(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _write_delimited(table: pl.DataFrame, path: Path, separator: str) -> None:
-    # A spreadsheet would run a cell that starts like a formula; a leading apostrophe keeps it text.
-    formula = r"^(?:\s*[=+\-@]|[\t\r])"
-    safe = _flattened(table).with_columns(cs.string().str.replace(formula, "'$0"))
-    safe.columns = pl.Series(safe.columns, dtype=pl.String).str.replace(formula, "'$0").to_list()
+    safe = pl.DataFrame(
+        [_defused(cells) if cells.dtype == pl.String else cells for cells in _flattened(table)]
+    )
+    safe.columns = _defused(pl.Series(safe.columns, dtype=pl.String)).to_list()
     with_text_times(safe).write_csv(path, separator=separator)
+
+
+def _defused(texts: pl.Series) -> pl.Series:
+    """A spreadsheet runs a cell that starts like a formula; an apostrophe before it keeps it text."""
+    if not texts.str.contains(r"[=+\-@＝＋－＠\t\r]").any():
+        return texts
+    # Where semicolons are the custom, a spreadsheet starts a new cell at each one, whatever the quotes say.
+    inner = texts.str.replace_all(rf'([;\t\r\n])([ "]*{_FORMULA})', "${1}'${2}")
+    return inner.str.replace(rf"^(?:\s*{_FORMULA}|[\t\r])", "'$0")
 
 
 def _write_excel(table: pl.DataFrame, path: Path) -> None:

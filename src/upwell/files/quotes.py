@@ -48,7 +48,7 @@ def _closing_quote(text: Array, opening: int, delimiter: int, escape: int, last:
                 return (at if last else _UNKNOWN), spans_lines
             after = text[at + 1]
             return (at if after == delimiter or after == _LF or after == _CR else _TYPED), spans_lines  # noqa: SIM109
-        spans_lines |= byte == _LF or byte == _CR
+        spans_lines |= (byte == _LF) | (byte == _CR)
         at += 1
     return (_TYPED if last or at < len(text) else _UNKNOWN), spans_lines
 

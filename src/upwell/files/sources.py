@@ -1,13 +1,12 @@
 """A file or frame, opened as named columns whose rows come in pieces."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 
 from upwell.errors import UpwellError, choose
-from upwell.files.blocks import TextLayout, cut_blocks
 from upwell.files.delimited import Delimited
 from upwell.files.excel import open_excel
 from upwell.files.finding import Source, expand, files_of, is_workbook
@@ -15,6 +14,7 @@ from upwell.files.joined import join_tables
 from upwell.files.jsonlines import JsonLines
 from upwell.files.opening import File, decompressed_chunks, opened, utf8_chunks
 from upwell.files.pieces import Piece, Table
+from upwell.files.text import TextTable
 from upwell.files.typed import frame_table, open_parquet
 
 __all__ = [
@@ -31,41 +31,12 @@ __all__ = [
 ]
 
 _SAMPLE_BYTES = 1 << 20
-_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
-
-
-@dataclass(frozen=True)
-class TextTable:
-    path: File | Path
-    layout: TextLayout
-    encoding: str | None
-
-    @property
-    def name(self) -> str:
-        return str(self.path)
-
-    @property
-    def columns(self) -> Sequence[str]:
-        return self.layout.names
-
-    def content(self) -> Iterator[bytes]:
-        with opened(self.path) as file:
-            yield from utf8_chunks(file, self.encoding)
-
-    def pieces(
-        self, columns: Sequence[str], skip: int = 0, see: Callable[[bytes], object] = len
-    ) -> Iterator[Piece]:
-        size = self.path.size if isinstance(self.path, File) else self.path.stat().st_size
-        with opened(self.path) as file:
-            chunks = _seen(utf8_chunks(file, self.encoding), see)
-            for block in cut_blocks(chunks, self.layout, max(skip, self.layout.start), self.name):
-                done = 1.0 if file.closed else min(1.0, file.tell() / max(size, 1))
-                yield Piece(partial(self.layout.parse, block, columns), len(block), done, block.complete)
-
-    def without_header(self) -> "Table":
-        if not isinstance(self.layout, Delimited):
-            return self
-        return replace(self, layout=replace(self.layout, start=0))
+_NO_TABLES = {
+    rb"(?s).{257}ustar[\0 ]": "a tar archive; unpack it and name the folder",
+    rb"7z\xbc\xaf|Rar!\x1a": "an archive that Upwell cannot open; unpack it first",
+    rb"%PDF-": "a PDF; export the table as CSV",
+    rb"(?i)\W*<(?:!doctype html|html\b|\?xml )": "a web page or XML; export the table as CSV",
+}
 
 
 def open_table(
@@ -88,10 +59,15 @@ def open_table(
 
 def format_of(file: File, encoding: str | None = None) -> str:
     """One of `FORMATS`. Any text that is not JSON counts as csv."""
+    if is_workbook(file):
+        return "excel"
     with opened(file) as stream:
-        magic = next(decompressed_chunks(stream, 4), b"") if not is_workbook(file) else _OLD_WORKBOOK
-    if magic in (_OLD_WORKBOOK, b"PAR1"):
-        return "parquet" if magic == b"PAR1" else "excel"
+        head = next(decompressed_chunks(stream, 512), b"")
+    for start, what in _NO_TABLES.items():
+        if re.match(start, head):
+            raise UpwellError(f"{file} is {what}.")
+    if head.startswith(b"PAR1"):
+        return "parquet"
     return "jsonl" if text_sample(file, encoding).lstrip().startswith(b"{") else "csv"
 
 
@@ -109,7 +85,9 @@ def text_sample(file: File | Path, encoding: str | None = None) -> bytes:
 def _open_delimited(
     file: File, expected: Collection[str], encoding: str | None, delimiter: str | None
 ) -> Table:
-    return TextTable(file, Delimited.detect(text_sample(file, encoding), expected, delimiter), encoding)
+    return TextTable(
+        file, Delimited.detect(text_sample(file, encoding), expected, delimiter, file.name), encoding
+    )
 
 
 def _open_json_lines(file: File, expected: Collection[str], encoding: str | None) -> Table:
@@ -117,12 +95,6 @@ def _open_json_lines(file: File, expected: Collection[str], encoding: str | None
     if not layout.names:
         raise UpwellError(f"{file} is not JSON Lines; write one whole JSON object on each line.")
     return TextTable(file, layout, encoding)
-
-
-def _seen(chunks: Iterator[bytes], see: Callable[[bytes], object]) -> Iterator[bytes]:
-    for chunk in chunks:
-        see(chunk)
-        yield chunk
 
 
 FORMATS: dict[str, Callable[[File, Collection[str], str | None], Table]] = {

@@ -1,13 +1,15 @@
 """Reads a whole table into memory."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import polars as pl
 
 from upwell.errors import UpwellError
-from upwell.files.blocks import NOT_DATA
+from upwell.files.blocks import NOT_DATA, Rows
 from upwell.files.columns import QUERY_NAMES
-from upwell.files.sources import Source, open_table
+from upwell.files.opening import check_fits
+from upwell.files.sources import File, Piece, Source, Table, TextTable, open_table
+from upwell.parallel import in_order
 
 
 def read_table(
@@ -24,16 +26,32 @@ def read_table(
     if isinstance(source, pl.DataFrame):
         return source
     table = open_table(source, expected, format, encoding)
-    frames = []
-    for piece in table.pieces(table.columns):
-        rows = piece.read()
+    frames = [pl.DataFrame(schema=dict.fromkeys(table.columns, pl.String))]
+    for number, rows in enumerate(in_order(_read, _while_it_fits(table))):
         for line, reason in rows.left_out:
             if reason != NOT_DATA:
                 raise UpwellError(f"{table.name}, line {line}: {reason}.")
-        frames.append(pl.DataFrame(rows.table))
-    if not frames:
-        return pl.DataFrame(schema=dict.fromkeys(table.columns, pl.String))
-    frame = pl.concat(frames)
-    if frame.width > 1 and all(dtype == pl.String for dtype in frame.dtypes):
-        return frame.filter(pl.any_horizontal(pl.all().fill_null("") != ""))
-    return frame
+        frames[number:] = [pl.DataFrame(rows.table)]
+    return _without_headers(pl.concat(frames, how="vertical_relaxed"))
+
+
+def _read(piece: Piece) -> Rows:
+    return piece.read()
+
+
+def _while_it_fits(table: Table) -> Iterator[Piece]:
+    size = 0
+    for piece in table.pieces(table.columns):
+        size += piece.size
+        if isinstance(table, TextTable) and isinstance(table.path, File):
+            check_fits(table.path, size)
+        yield piece
+
+
+def _without_headers(frame: pl.DataFrame) -> pl.DataFrame:
+    """Files joined end to end repeat their header."""
+    if frame.width < 2 or any(dtype != pl.String for dtype in frame.dtypes):
+        return frame
+    if not frame.to_series(1).eq(frame.columns[1]).any():
+        return frame
+    return frame.remove(pl.all_horizontal(cells.str.strip_chars(" \ufeff") == cells.name for cells in frame))

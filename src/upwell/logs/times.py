@@ -9,15 +9,16 @@ import pyarrow as pa
 from upwell.arrays import Array, string_buffers, to_numpy
 from upwell.clock import DAY, HOUR, MINUTE, SECOND
 from upwell.logs.dates import parse_date
+from upwell.logs.written import NUMBER, take_apart
+from upwell.numbering import Numbering
 
-_CLOCK = (
-    r"(?i)(?:^|[ T:_,])(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
-    r"\s*(?:(?P<half>[ap])\.?m\.?)?\s*(?P<utc>z|utc|gmt)?\s*(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?$"
-)
 _SHEET_EPOCH = 25_569
 """A spreadsheet's number for 1970-01-01."""
 _LAST_TIME = 253_402_128_000 * SECOND
 """The end of the year 9999, less two days of room for time zones."""
+_QUARTER_HOUR = 15 * MINUTE
+"""Clocks change only on a quarter hour."""
+_NO_DAY = -(10**7)
 
 
 class Times(NamedTuple):
@@ -27,23 +28,25 @@ class Times(NamedTuple):
     """Times given less exactly than to the second."""
 
 
+class _Read(NamedTuple):
+    microseconds: Array
+    valid: Array
+    coarse: Array
+    zoned: Array
+    """Times that say how far from UTC they are."""
+
+
 def parse_times(column: pa.ChunkedArray, timezone: str | None, day_first: bool) -> Times:
     """Times without an offset are in `timezone`. An hour that a clock change repeats is the earlier one."""
-    parsed = _parse_iso(column) or _parse_any(pl.Series(column), day_first)
-    times, zoned = parsed
-    valid = times.valid & (np.abs(times.microseconds) < _LAST_TIME) & (times.microseconds > -_LAST_TIME // 5)
-    microseconds = times.microseconds
-    if timezone is not None:
-        microseconds = np.where(zoned, microseconds, _to_utc(np.where(valid, microseconds, 0), timezone))
-    return Times(microseconds, valid, times.coarse)
+    microseconds, valid, coarse, zoned = _parse_iso(column) or _parse_any(column, timezone, day_first)
+    valid = valid & (microseconds < _LAST_TIME) & (microseconds > -_LAST_TIME // 5)
+    if timezone is not None and (local := valid & ~zoned).any():
+        microseconds = microseconds.copy()
+        microseconds[local] = _to_utc(microseconds[local], timezone)
+    return Times(microseconds, valid, coarse)
 
 
-def date_texts(times: pl.Series) -> pl.Series:
-    """Each time without its time of day."""
-    return times.str.strip_chars(" []").str.replace(_CLOCK, "").str.strip_chars(" ,")
-
-
-def _parse_iso(column: pa.ChunkedArray) -> tuple[Times, Array] | None:
+def _parse_iso(column: pa.ChunkedArray) -> _Read | None:
     if column.type not in (pa.string(), pa.large_string()) or column.null_count or not len(column):
         return None
     for zone in (None, "UTC"):
@@ -57,91 +60,89 @@ def _parse_iso(column: pa.ChunkedArray) -> tuple[Times, Array] | None:
         coarse = np.diff(offsets) < len("2026-03-01 09:00:00")
         if zone:
             coarse |= data.take(offsets[:-1] + len("2026-03-01 09:00"), mode="clip") != ord(":")
-        return Times(microseconds, np.ones(len(column), bool), coarse), np.full(len(column), zone is not None)
+        return _Read(microseconds, np.ones(len(column), bool), coarse, np.full(len(column), zone is not None))
     return None
 
 
-def _parse_any(column: pl.Series, day_first: bool) -> tuple[Times, Array]:
-    if column.dtype == pl.Date or isinstance(column.dtype, pl.Datetime):
-        parsed = _from_typed(column)
-    else:
-        parsed = _from_text(column.cast(pl.String, strict=False).str.strip_chars(" []"), day_first)
-    time, coarse, zoned = parsed["time"], parsed["coarse"].fill_null(True), parsed["zoned"].fill_null(False)
-    return Times(
-        time.fill_null(0).to_numpy(), time.is_not_null().to_numpy(), coarse.to_numpy()
-    ), zoned.to_numpy()
+def _parse_any(column: pa.ChunkedArray, timezone: str | None, day_first: bool) -> _Read:
+    cells = pl.Series(column)
+    if cells.dtype == pl.Date or isinstance(cells.dtype, pl.Datetime):
+        return _from_typed(cells)
+    if cells.dtype.is_numeric():
+        return _from_numbers(cells)
+    texts = (
+        pl.Series(dtype=pl.String).clear(len(cells))
+        if cells.dtype.is_nested()
+        else cells.cast(pl.String, strict=False)
+    )
+    if len(texts) and NUMBER.fullmatch(texts[0] or "") and (numbers := _from_numbers(texts)).valid.all():
+        return numbers
+    written = take_apart(column if cells.dtype == pl.String else texts.to_arrow())
+    days = _days(written.dates, day_first).take(written.date)
+    valid = written.possible & (days != _NO_DAY) & (~written.foreign | (timezone is not None))
+    read = _Read(days * DAY + written.microseconds, valid, written.coarse, written.zoned)
+    if written.numeric.any():
+        numeric = texts.filter(written.numeric).str.strip_chars().str.replace(",", ".", literal=True)
+        for values, counted in zip(read, _from_numbers(numeric), strict=True):
+            values[written.numeric] = counted
+    return read
 
 
-def _from_typed(column: pl.Series) -> pl.DataFrame:
+def _days(dates: list[str], day_first: bool) -> Array:
+    days = (parse_date(date, day_first) for date in dates)
+    return np.array([_NO_DAY if day is None else day for day in days], np.int64)
+
+
+def _from_typed(column: pl.Series) -> _Read:
     zoned = isinstance(column.dtype, pl.Datetime) and column.dtype.time_zone is not None
     # pandas has no type for dates, so a column of midnights is one of dates.
-    dates = column.dtype == pl.Date or (column.dt.truncate("1d") == column).all()
-    return pl.DataFrame({"time": column.dt.epoch("us")}).with_columns(coarse=dates, zoned=zoned)
-
-
-def _from_text(texts: pl.Series, day_first: bool) -> pl.DataFrame:
-    numeric = texts.str.contains(r"^\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?$") & ~texts.str.contains(
-        r"^(?:19|20)\d\d[01]\d(?:[0-3]\d)?$"
+    dates = column.dtype == pl.Date or all(
+        (part.dt.truncate("1d") == part).all() for part in (column.head(100), column)
     )
-    if numeric.all():
-        return _from_numbers(texts)
-    written = _from_written(texts, day_first)
-    if not numeric.any():
-        return written
-    counted = _from_numbers(texts)
-    return pl.DataFrame(
-        [counted[name].zip_with(numeric.fill_null(False), written[name]) for name in written.columns]
-    )
+    microseconds, valid = column.dt.epoch("us").fill_null(0).to_numpy(), column.is_not_null().to_numpy()
+    return _Read(microseconds, valid, np.full(len(column), dates), np.full(len(column), zoned))
 
 
-def _from_numbers(texts: pl.Series) -> pl.DataFrame:
-    """Seconds to nanoseconds since 1970, told apart by size; a spreadsheet's days; or 20260301090000."""
-    number, whole = pl.col("text").cast(pl.Float64, strict=False), pl.col("text").cast(pl.Int64, strict=False)
-    packed = pl.col("text").str.to_datetime("%Y%m%d%H%M%S", time_unit="us", strict=False).dt.epoch("us")
-    is_packed, is_sheet = number.is_between(1.99e13, 2.1e13), number.is_between(30_000, 80_000)
-    time = (
-        pl.when(is_sheet)
-        .then(((number - _SHEET_EPOCH) * (DAY / SECOND)).round() * SECOND)
-        .when(number < 1e11)
-        .then(number * SECOND)
-        .when(number < 1e14)
-        .then(number * 1000)
-        .when(number < 1e17)
-        .then(number)
-        .otherwise(number / 1000)
-        .round()
-        .cast(pl.Int64, strict=False)
-    )
-    exact: pl.Expr = pl.when(number >= 1e17).then(whole // 1000)
-    if texts.str.contains(r"^(?:199|20\d)\d{11}$").any():
-        exact = pl.when(is_packed).then(packed).otherwise(exact)
-    return pl.DataFrame({"text": texts.str.replace(",", ".", literal=True)}).select(
-        time=pl.coalesce(exact, time), coarse=is_sheet & whole.is_not_null(), zoned=~is_sheet & ~is_packed
-    )
+def _from_numbers(column: pl.Series) -> _Read:
+    """Seconds to nanoseconds since 1970, told apart by size; a spreadsheet's days; or digits like 20260301."""
+    exact = column.cast(pl.Int64, strict=False)
+    whole_numbers = not exact.null_count() and (column.dtype == pl.String or column.dtype.is_integer())
+    numbers = (exact if whole_numbers else column).cast(pl.Float64, strict=False).fill_null(-1).to_numpy()
+    valid = (numbers >= 0) & (numbers < 9e18)
+    numbers = np.where(valid, numbers, 0)
+    scale = np.array([SECOND, 1000, 1, 0.001]).take(np.searchsorted([1e11, 1e14, 1e17], numbers, "right"))
+    microseconds = np.rint(numbers * scale).astype(np.int64)
+    if (scale < 1).any():  # a float cannot hold nanoseconds since 1970
+        precise = (scale < 1) & exact.is_not_null().to_numpy()
+        microseconds = np.where(precise, exact.fill_null(0).to_numpy() // 1000, microseconds)
+    read = _Read(microseconds, valid, np.zeros(len(column), bool), np.ones(len(column), bool))
+    _read_sheet_days(numbers, read)
+    _read_packed(numbers, read)
+    return read
 
 
-def _from_written(texts: pl.Series, day_first: bool) -> pl.DataFrame:
-    dates = date_texts(texts)
-    days = {text: parse_date(text, day_first) for text in dates.drop_nulls().unique()}
-    parts = texts.str.extract_groups(_CLOCK).struct.unnest()
-    parts = parts.with_columns(day=dates.replace_strict(days, default=None, return_dtype=pl.Int64))
+def _read_sheet_days(numbers: Array, read: _Read) -> None:
+    rows = np.flatnonzero((numbers >= 30_000) & (numbers <= 80_000))
+    days = numbers[rows] - _SHEET_EPOCH
+    read.microseconds[rows] = np.rint(days * (DAY / SECOND)).astype(np.int64) * SECOND
+    read.coarse[rows], read.zoned[rows] = days == np.floor(days), False
 
-    def number(name: str) -> pl.Expr:
-        return pl.col(name).cast(pl.Int64, strict=False).fill_null(0)
 
-    afternoon = 12 * (pl.col("half").str.to_lowercase() == "p")
-    hour = pl.coalesce(number("hour") % 12 + afternoon, number("hour"))
-    fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64, strict=False).fill_null(0)
-    offset = (number("hours") * HOUR + number("minutes") * MINUTE) * pl.when(sign="-").then(-1).otherwise(1)
-    time = (
-        pl.col("day") * DAY + hour * HOUR + number("minute") * MINUTE + number("second") * SECOND + fraction
-    )
-    possible = (number("hour") <= 24) & (number("minute") < 60) & (number("second") <= 60)
-    return parts.select(
-        time=pl.when(possible).then(time - offset),
-        coarse=pl.col("second").is_null(),
-        zoned=pl.col("utc").is_not_null() | pl.col("sign").is_not_null(),
-    )
+def _read_packed(numbers: Array, read: _Read) -> None:
+    """From 202603 to 20260301090000. As seconds since 1970, none of these is a time at which anyone searched."""
+    low, high = numbers.min(initial=np.inf), numbers.max(initial=0)
+    for digits in (6, 8, 10, 12, 14):
+        first, last = 1990 * 10.0 ** (digits - 4), 2100 * 10.0 ** (digits - 4)
+        if low >= last or high < first:
+            continue
+        rows = np.flatnonzero((numbers >= first) & (numbers < last))
+        dates, clock = np.divmod(numbers[rows].astype(np.int64) * 10 ** (14 - digits), 10**6)
+        date, firsts = Numbering().add(dates.view(np.uint64))
+        days = _days([str(number)[:digits] for number in dates[firsts]], False).take(date)
+        hour, minute, second = clock // 10_000, clock // 100 % 100, clock % 100
+        read.microseconds[rows] = days * DAY + hour * HOUR + minute * MINUTE + second * SECOND
+        read.valid[rows] = (days != _NO_DAY) & (hour < 24) & (minute < 60) & (second <= 60)
+        read.coarse[rows], read.zoned[rows] = digits < 14, False
 
 
 def _to_utc(local: Array, timezone: str) -> Array:
@@ -149,6 +150,8 @@ def _to_utc(local: Array, timezone: str) -> Array:
         naive = pl.Series(times).cast(pl.Datetime("us"))
         return naive.dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null").dt.epoch("us")
 
-    utc = convert(local)
+    quarter, firsts = Numbering().add((local // _QUARTER_HOUR).view(np.uint64))
+    times = local[firsts]
     # A time in the hour that a clock change skips was written by a clock not yet put forward.
-    return (utc.fill_null(convert(local - 2 * HOUR) + 2 * HOUR) if utc.null_count() else utc).to_numpy()
+    utc = convert(times).fill_null(convert(times - DAY) + DAY).to_numpy()
+    return np.asarray(local + (utc - times).take(quarter))
