@@ -1,6 +1,7 @@
 """Proposes the few pairs of queries that are worth comparing."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,21 +13,32 @@ from upwell.numbering import Numbering
 
 Pairs = tuple[Array, Array]
 
-_LEAST_OVERLAP = 0.3
 _END = 4
 _PHRASES, _LONGEST_ACRONYM = 500, 4
-# Small days get a thorough search; large ones share a fixed amount of work, down to a floor.
-_POSTINGS_A_DAY, _DEPTHS = 1_000_000, (16, 200)
-_PAIRS_A_DAY, _NEIGHBOURS = 100_000, (3, 10)
 
 
-def by_words(corpus: Corpus, rows: Array) -> Pairs:
-    """Each of `rows` with the queries that share most of its weight, looking at the popular ones first."""
-    vectors, probes = corpus.vectors, max(len(rows), 1)
-    depth = int(np.clip(_POSTINGS_A_DAY // probes, *_DEPTHS))
-    most = int(np.clip(_PAIRS_A_DAY // probes, *_NEIGHBOURS))
-    index = invert(vectors, np.arange(vectors.rows), corpus.terms, depth)
-    return neighbours(vectors, rows, rows, index, most, _LEAST_OVERLAP)
+class _Search(NamedTuple):
+    depth: int
+    """How many queries are looked at for each word."""
+    most: int
+    least_overlap: float
+
+
+_THOROUGH, _QUICK = _Search(200, 10, 0.3), _Search(24, 2, 0.6)
+_SEARCHED_THOROUGHLY = 4_000
+
+
+def by_words(corpus: Corpus, rows: Array) -> list[Pairs]:
+    """Each of `rows` with the queries that share most of its weight, looking at the popular ones first.
+
+    The long tail of a large day gets a quick search, as a query that few people type moves no topic.
+    """
+    vectors = corpus.vectors
+    index = invert(vectors, np.arange(vectors.rows), corpus.terms, _THOROUGH.depth)
+    return [
+        neighbours(vectors, part, part, index.cut(search.depth), search.most, search.least_overlap)
+        for part, search in zip(np.split(rows, [_SEARCHED_THOROUGHLY]), (_THOROUGH, _QUICK), strict=True)
+    ]
 
 
 def by_signature(corpus: Corpus) -> list[Pairs]:

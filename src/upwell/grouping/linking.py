@@ -49,7 +49,7 @@ def link(memory: Memory, searched: Array, day: int, period: int) -> Array:
 
 def _proposals(memory: Memory, evidence: Evidence, judged: Array) -> list[candidates.Pairs]:
     keys, corpus = memory.keys, evidence.corpus
-    proposed = [(judged, keys["via"][judged]), candidates.by_words(corpus, judged)]
+    proposed = [(judged, keys["via"][judged]), *candidates.by_words(corpus, judged)]
     proposed += candidates.by_signature(corpus) + candidates.by_ends(corpus, judged)
     if len(memory.clicks):
         rows = np.flatnonzero(evidence.clicked.shares[:, 0] >= 0.35)

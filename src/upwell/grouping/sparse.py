@@ -107,6 +107,10 @@ class Index(NamedTuple):
     postings: Array
     rows: int
 
+    def cut(self, depth: int) -> "Index":
+        """The same index with at most `depth` rows for a column."""
+        return self._replace(lists=np.minimum(self.lists, self.lists[:, :1] + depth))
+
 
 def invert(vectors: Ragged, order: Array, columns: int, depth: int, least: float = 0.0) -> Index:
     """For each column, the first `depth` of the rows in `order` that give it more than `least`.
