@@ -70,3 +70,11 @@ class IntakeCalls(Calls):
         from upwell.pipeline.history import check_history
 
         return self._retrying(lambda _: check_history(self._store, file, LogOptions(**reading)))
+
+
+def inspect(*logs: Source, language: str | None = None, **reading: Unpack[LogKeywords]) -> pl.DataFrame:
+    """A row for each log: its format, its columns, its first searches, and what would be set aside or rejected."""
+    from upwell.pipeline.preview import preview
+
+    options = LogOptions(**reading)
+    return with_times(preview(logs, options, language), options.timezone)

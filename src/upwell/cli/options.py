@@ -19,12 +19,23 @@ def _option(*names: str, help: str, panel: str | None = None, metavar: str | Non
     return typer.Option(*names, help=help, rich_help_panel=panel, metavar=metavar, show_default=False)
 
 
+def _reading(help: str, metavar: str) -> Any:
+    return _option(help=help, panel="Reading logs", metavar=metavar)
+
+
 def _column(role: str, help: str) -> Any:
     return _option(f"--{role}-column", help=help, panel="Reading logs", metavar="NAME")
 
 
 WorkspaceFolder = Annotated[Path, _option("-w", "--workspace", help="The workspace's folder.", metavar="DIR")]
-Logs = Annotated[list[Path], typer.Argument(metavar="LOG...", help="Search logs.", show_default=False)]
+Logs = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="LOG...",
+        help="Files, folders, globs, an index's URL, or - for standard input.",
+        show_default=False,
+    ),
+]
 Language = Annotated[str | None, _option(help="Snowball stemmer, 'porter' or 'none'. Default: english.")]
 Timezone = Annotated[
     str | None,
@@ -50,13 +61,22 @@ class QueryFile(Group):
 
 
 @dataclass(frozen=True)
-class LogFile(QueryFile):
+class QueryLog(QueryFile):
+    query_param: Annotated[str | None, _reading("The URL or Solr parameter of queries.", "NAME")] = None
+    search_path: Annotated[str | None, _reading("Only URLs that start so are searches.", "PATH")] = None
+    log_format: Annotated[str | None, _reading("nginx's log_format or Apache's LogFormat.", "TEXT")] = None
+
+
+@dataclass(frozen=True)
+class LogFile(QueryLog):
     time_column: Annotated[str | None, _column("time", "The column of times.")] = None
     user_column: Annotated[str | None, _column("user", "The column of user ids, or 'none'.")] = None
     count_column: Annotated[str | None, _column("count", "The column of search counts, or 'none'.")] = None
     click_column: Annotated[str | None, _column("click", "The column of clicked documents, or 'none'.")] = (
         None
     )
+    user_cookie: Annotated[str | None, _reading("The cookie that tells users apart.", "NAME")] = None
+    date: Annotated[str | None, _reading("The day of a file that has no dates.", "DATE")] = None
     day_first: Annotated[
         bool | None,
         _option("--day-first/--month-first", help="How to read 01/02/2026.", panel="Reading logs"),

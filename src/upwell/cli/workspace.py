@@ -1,7 +1,6 @@
 """Commands that fill and describe a workspace."""
 
-from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,24 +11,66 @@ from upwell.cli.options import (
     Language,
     LogFile,
     Logs,
-    QueryFile,
+    QueryLog,
     Viewing,
     WorkspaceFolder,
     with_groups,
 )
-from upwell.cli.output import print_record
+from upwell.cli.output import cell_text, print_record, print_table
 from upwell.cli.panels import Commands, Panel
 from upwell.errors import UpwellError
+
+if TYPE_CHECKING:
+    import polars as pl
 
 history = typer.Typer(help="Fill or ask the filter of keys from old traffic.", no_args_is_help=True)
 
 
 def ingest(
-    logs: Logs, workspace: WorkspaceFolder, creation: Creation, reading: LogFile, to: Destination
+    logs: Logs,
+    workspace: WorkspaceFolder,
+    creation: Creation,
+    reading: LogFile,
+    to: Destination,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Set aside what the workspace holds for these logs' days.")
+    ] = False,
 ) -> None:
     """Add logs to a workspace, creating it if need be."""
     output = to.open(*logs)
-    output.emit(upwell.Workspace(workspace).ingest(*logs, **creation.keywords(), **reading.keywords()))
+    opened = upwell.Workspace(workspace)
+    output.emit(opened.ingest(*logs, replace=replace, **creation.keywords(), **reading.keywords()))
+
+
+def inspect(logs: Logs, reading: LogFile, to: Destination, language: Language = None) -> None:
+    """Show how a log would be read, and store nothing."""
+    from upwell.api import intake
+
+    output = to.open(*logs)
+    output.emit(intake.inspect(*logs, language=language, **reading.keywords()), _print_previews)
+
+
+def _print_previews(previews: "pl.DataFrame") -> None:
+    for number, log in enumerate(previews.iter_rows(named=True)):
+        lines = {
+            "source": log["source"],
+            "format": f"{log['format']} ({log['description']})",
+            "columns": ", ".join(f"{found['role']} = {found['column']}" for found in log["columns"]),
+            "rows": f"{log['rows']:,}" + ("" if log["whole"] else " (only the start was read)"),
+            **{name: log[name] for name in ("searches", "users", "first_time", "last_time")},
+            "set aside": [f"{some['rows']:,} {some['reason']}" for some in log["set_aside"]] or "none",
+            "rejected": [
+                f"{some['rows']:,} from line {some['first_line']:,} on: {some['reason']}"
+                for some in log["rejected"]
+            ]
+            or "none",
+        }
+        print(end="\n" * (number > 0))
+        for name, value in lines.items():
+            print(f"{name:<10}  {cell_text(value)}".rstrip())
+        if log["first_searches"]:
+            first = previews["first_searches"][number].struct.unnest()
+            print_table(first.select(column for column in first if column.null_count() < len(first)))
 
 
 def status(workspace: WorkspaceFolder, viewing: Viewing, to: Destination) -> None:
@@ -58,9 +99,9 @@ def sources(
 @history.command()
 @with_groups
 def add(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Logs or lists of queries.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Logs or lists of queries.")],
     workspace: WorkspaceFolder,
-    reading: QueryFile,
+    reading: QueryLog,
     to: Destination,
     capacity: Annotated[
         int | None, typer.Option(help="Distinct keys to plan for. Default: 10 million.")
@@ -77,10 +118,10 @@ def add(
 
 @history.command()
 @with_groups
-def check(file: Path, workspace: WorkspaceFolder, reading: QueryFile, to: Destination) -> None:
+def check(file: str, workspace: WorkspaceFolder, reading: QueryLog, to: Destination) -> None:
     """Say of each query in a file whether the history has its key."""
     output = to.open(file)
     output.emit(upwell.Workspace(workspace).check_history(file, **reading.keywords()))
 
 
-COMMANDS: Commands = {Panel.WORKSPACE: [ingest, status, sources]}
+COMMANDS: Commands = {Panel.WORKSPACE: [inspect, ingest, status, sources]}

@@ -1,5 +1,7 @@
 """Lists of document ids, as a table's cells hold them."""
 
+from contextlib import suppress
+
 import polars as pl
 import pyarrow as pa
 
@@ -16,6 +18,10 @@ def id_lists(column: pa.Array | pa.ChunkedArray | pl.Series) -> pl.Series:
         return cells.cast(IDS).list.drop_nulls()
     if cells.dtype.is_float():
         cells = cells.cast(pl.Int64, strict=False)
+    if cells.dtype == pl.String:
+        with suppress(pl.exceptions.PolarsError):
+            if cells.str.starts_with('["').any() and cells.str.starts_with("[").all():
+                return cells.str.json_decode(IDS).list.drop_nulls()
     text = pl.col("text")
     quoted = text.str.extract_all(_BRACKETED_ID).list.eval(
         pl.element().filter(pl.element() != "null").str.strip_chars("\"'")

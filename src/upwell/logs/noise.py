@@ -13,16 +13,28 @@ import polars as pl
 
 from upwell.arrays import Array, is_sorted, stable_order
 from upwell.clock import DAY, HOUR, MINUTE, SECOND
-from upwell.logs.rules import DUPLICATE
+from upwell.logs.events import with_believable_results, with_values
+from upwell.logs.rules import DUPLICATE, EVENT
 from upwell.logs.searches import UNKNOWN_USER, Flag
 
-_FLAG_RULES = {
+_REQUEST_RULES = {
+    EVENT: Flag.EVENT,
+    "crawler": Flag.CRAWLER,
+    "shard": Flag.SHARD,
+    "failed": Flag.FAILED,
+    "redirect": Flag.REDIRECT,
+    "paging": Flag.PAGING,
+    "fragment": Flag.SUGGESTION,
+}
+"""These come first: such a row must not make its user look hasty or busy."""
+_TEXT_RULES = {
     "probe": Flag.PROBE,
     "empty": Flag.EMPTY,
     "navigational": Flag.NAVIGATIONAL,
     "machine-made": Flag.MACHINE_MADE,
 }
 _TYPING_PAUSE = 3 * SECOND
+_ONE_QUERY_ID = 10 * SECOND
 _MOST_REPEATS = 20
 _MOST_IN_A_DAY, _MOST_IN_A_BURST, _BURST = 500, 60, 5 * MINUTE
 _LEAST_KEYS_OF_A_PROXY = 10
@@ -41,15 +53,19 @@ def clean(rows: pl.DataFrame, keep: Collection[str] = ()) -> Cleaned:
     if not is_sorted(times := rows["time"].to_numpy()):
         rows = rows[stable_order(times)]
     sieve = _Sieve(rows, keep)
-    _sift_users(sieve)
     flags = rows["flags"].to_numpy()
     flagged = np.flatnonzero(flags > np.uint16(Flag.COARSE))
-    for rule, flag in _FLAG_RULES.items():
+    for rule, flag in _REQUEST_RULES.items():
+        sieve.set_aside(rule, flagged[flags[flagged] & flag != 0])
+    if "link" in rows.columns:
+        _unite_requests(sieve)
+    _sift_users(sieve)
+    for rule, flag in _TEXT_RULES.items():
         sieve.set_aside(rule, flagged[flags[flagged] & flag != 0])
     if "count" in rows.columns:
         sieve.set_aside("zero-count", np.flatnonzero(rows["count"].to_numpy() == 0))
     searches = sieve.rows if sieve.kept.all() else sieve.rows.filter(sieve.kept)
-    return Cleaned(searches.drop("flags"), sieve.counts)
+    return Cleaned(with_believable_results(searches).drop("flags", "link", strict=False), sieve.counts)
 
 
 class _Sieve:
@@ -71,7 +87,7 @@ class _Sieve:
 
 def _sift_users(sieve: _Sieve) -> None:
     times, users = sieve.rows["time"].to_numpy(), sieve.rows["user"].to_numpy()
-    known = users != UNKNOWN_USER
+    known = (users != UNKNOWN_USER) & sieve.kept
     if not known.any():
         return
     persons = users + (times // DAY).view(np.uint64)
@@ -79,7 +95,7 @@ def _sift_users(sieve: _Sieve) -> None:
     exact = known & (sieve.rows["flags"].to_numpy() & np.uint16(Flag.COARSE) == 0)
 
     if (hasty & exact).any():
-        _unite_duplicates(sieve, sieve.among(hasty & exact, persons))
+        _unite(sieve, sieve.among(hasty & exact, persons), ["person", "time", "query"])
     if busy.any():
         shared = _shared_ids(sieve, sieve.among(busy, persons), persons)
         sieve.rows = sieve.rows.with_columns(user=np.where(shared, UNKNOWN_USER, users))
@@ -91,21 +107,38 @@ def _sift_users(sieve: _Sieve) -> None:
         sieve.set_aside("repeating", _repeats(sieve.among(busy & exact, persons)))
 
 
-def _unite_duplicates(sieve: _Sieve, suspects: pl.DataFrame) -> None:
-    search = ["person", "time", "query"]
+def _unite_requests(sieve: _Sieve) -> None:
+    """A page may send one search to its engine several times, as for facets, under one query id."""
+    links = sieve.rows["link"]
+    shared = (links.is_not_null() & pl.Series(sieve.kept)).to_numpy().copy()
+    shared[shared] = links.filter(shared).is_duplicated().to_numpy()
+    same = ["link", "user", "query", "day"]
+    requests = (
+        sieve.among(shared, np.zeros(len(links))).with_columns(day=pl.col("time") // DAY).sort(*same, "row")
+    )
+    starts = pl.any_horizontal(pl.col(same) != pl.col(same).shift(), pl.col("time").diff() > _ONE_QUERY_ID)
+    _unite(sieve, requests.with_columns(search=starts.fill_null(True).cum_sum()), ["search"])
+
+
+def _unite(sieve: _Sieve, suspects: pl.DataFrame, search: list[str]) -> None:
+    """Rows that agree in the `search` columns become one, which takes the place of the first."""
     twins = suspects.filter(pl.len().over(search) > 1)
     if twins.is_empty():
         return
-    facts = [name for name in ("flags", "count", "results", "click_count") if name in twins.columns]
-    clicks = [pl.col("clicks").explode().drop_nulls().unique().sort()] * ("clicks" in twins.columns)
-    united = twins.group_by(search).agg(pl.col("row").min(), *(pl.col(name).max() for name in facts), *clicks)
-    # Each united search takes the place of its first row.
-    source = np.arange(len(sieve.rows))
-    source[united["row"]] = len(sieve.rows) + np.arange(len(united))
-    sieve.rows = sieve.rows.with_columns(
-        pl.concat([sieve.rows[name], united[name]]).gather(source)
-        for name in united.columns[len(search) + 1 :]
-    )
+    facts = [
+        pl.col(name).max() for name in ("count", "results", "click_count", "link") if name in twins.columns
+    ]
+    facts += [
+        pl.col(name).explode().drop_nulls().unique().sort()
+        for name in ("clicks", "carts", "purchases")
+        if name in twins.columns
+    ]
+    if "shown" in twins.columns:
+        shown = pl.col("shown")
+        twins = twins.sort(shown.list.len(), shown.list.join(" "))
+        facts.append(shown.last())
+    united = twins.group_by(search).agg(pl.col("row").min(), *facts)
+    sieve.rows = with_values(sieve.rows, united["row"], united.drop(*search, "row"))
     sieve.set_aside(DUPLICATE, np.setdiff1d(twins["row"], united["row"]))
 
 

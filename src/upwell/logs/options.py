@@ -1,9 +1,10 @@
 """What a user can say about how to read a log."""
 
 from dataclasses import dataclass
+from datetime import date as Date
 from typing import TypedDict
 
-from upwell.clock import time_zone
+from upwell.clock import parse_time, time_zone
 
 
 @dataclass(frozen=True)
@@ -17,9 +18,17 @@ class LogOptions:
     encoding: str | None = None
     timezone: str | None = None
     day_first: bool | None = None
+    date: str | Date | None = None
+    query_param: str | None = None
+    search_path: str | None = None
+    log_format: str | None = None
+    user_cookie: str | None = None
+    replace: bool = False
 
     def __post_init__(self) -> None:
         time_zone(self.timezone)
+        if self.date is not None:
+            parse_time(self.date)
 
 
 class LogKeywords(TypedDict, total=False):
@@ -34,3 +43,9 @@ class LogKeywords(TypedDict, total=False):
     encoding: str | None
     timezone: str | None
     day_first: bool | None
+    date: str | Date | None
+    query_param: str | None
+    search_path: str | None
+    log_format: str | None
+    user_cookie: str | None
+    replace: bool

@@ -3,26 +3,34 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from upwell.arrays import Array
+from upwell.arrays import Array, to_arrow, to_numpy
 from upwell.errors import UpwellError
 from upwell.feedback import counted, note, progress, warn
-from upwell.files.blocks import NOT_DATA
-from upwell.files.columns import QUERY_NAMES, find_column, match_column
-from upwell.files.sources import Piece, Source, Table, open_table
+from upwell.files.blocks import NOT_DATA, Rows
+from upwell.files.columns import QUERY_NAMES, find_column
+from upwell.files.sources import Piece, Source, Table
+from upwell.logs.formats.access import has_urls
+from upwell.logs.formats.reading import Log, NotALogError
+from upwell.logs.formats.recognition import open_each, open_log, read_log
+from upwell.logs.formats.table import find_field
 from upwell.logs.options import LogOptions
-from upwell.logs.tabular import HEADER_NAMES, as_text
+from upwell.logs.searches import Flag
+from upwell.logs.tabular import as_text
 from upwell.novelty.history import DEFAULT_CAPACITY
 from upwell.parallel import in_order
 from upwell.pipeline.creation import open_or_create
-from upwell.pipeline.ingest import listed
 from upwell.pipeline.intake import MOST_REJECTED
 from upwell.text.keys import EMPTY_KEY, key_queries
 from upwell.workspace.history_files import draft_history, finish_history, open_history
 from upwell.workspace.store import Store
+
+_NO_SEARCH = np.uint16(Flag.EVENT | Flag.CRAWLER | Flag.SUGGESTION | Flag.SHARD)
 
 
 def add_to_history(
@@ -33,11 +41,11 @@ def add_to_history(
         manifest = open_or_create(store, language=language)
         if manifest.history and capacity not in (None, manifest.history.capacity):
             note("The history keeps the capacity it was made with, and grows by itself past it.")
-        tables = [_open(source, options) for source in listed(sources)]
+        opened = open_each(sources, options, _open)
         history = draft_history(store, manifest.history, DEFAULT_CAPACITY if capacity is None else capacity)
         before = len(history)
-        for table, column in tables:
-            for _, keys in _keyed(table, column, manifest.language, MOST_REJECTED):
+        for _, queries in opened:
+            for _, keys in _keyed(queries, manifest.language, MOST_REJECTED):
                 history.add_hashes(keys[keys != EMPTY_KEY])
         if len(history) > before or manifest.history is None:
             store.commit(replace(manifest, history=finish_history(history)))
@@ -57,39 +65,56 @@ def check_history(store: Store, source: Source, options: LogOptions) -> pl.DataF
     history = open_history(store, manifest.history)
     answers = [
         pl.DataFrame({"query": queries, "seen": history.contains_hashes(keys) & (keys != EMPTY_KEY)})
-        for queries, keys in _keyed(*_open(source, options), manifest.language, most_rejected=0)
+        for _, opened in open_each([source], options, _open)
+        for queries, keys in _keyed(opened, manifest.language, most_rejected=0)
     ]
     return pl.concat([pl.DataFrame(schema={"query": pl.String, "seen": pl.Boolean}), *answers])
 
 
-def _open(source: Source, options: LogOptions) -> tuple[Table, str]:
-    table = open_table(
-        source, [*HEADER_NAMES, options.query_column or "query"], options.format, options.encoding
-    )
-    if (
-        len(table.columns) == 1
-        and options.query_column is None
-        and not match_column(table.columns, QUERY_NAMES)
+class _Queries(NamedTuple):
+    table: Table
+    columns: Sequence[str]
+    log: Log | None = None
+    """Needed where queries are not simply a column."""
+
+    def of(self, rows: Rows) -> tuple[pa.Array, list[tuple[int, str]]]:
+        if self.log is None:
+            return as_text(rows.table[self.columns[0]]), rows.left_out
+        searches, left_out, _ = self.log.parse(rows)
+        if "flags" in searches.column_names:
+            searches = searches.filter(to_arrow(to_numpy(searches["flags"], np.uint16) & _NO_SEARCH == 0))
+        return as_text(searches["query"]), left_out
+
+
+def _open(source: Source, options: LogOptions) -> _Queries:
+    table, name = open_log(source, options)
+    column = find_field(table.columns, QUERY_NAMES)
+    if name is not None or (
+        has_urls(table) and not options.query_column and (options.query_param or not column)
     ):
+        # A report's rows need no dates here.
+        reading = read_log(source, replace(options, date=options.date or "2000-01-01"))
+        return _Queries(reading.table, reading.log.columns, reading.log)
+    if len(table.columns) == 1 and options.query_column is None and column is None:
         bare = table.without_header()
-        return bare, bare.columns[0]
-    return table, find_column(
-        table.columns, QUERY_NAMES, options.query_column, role="query", source=table.name
-    )
+        return _Queries(bare, bare.columns[:1])
+    chosen = options.query_column or column
+    try:
+        return _Queries(table, [find_column(table.columns, (), chosen, role="query", source=table.name)])
+    except UpwellError as error:
+        raise NotALogError(str(error)) from error
 
 
-def _keyed(
-    table: Table, column: str, language: str, most_rejected: float
-) -> Iterator[tuple[pa.Array, Array]]:
+def _keyed(source: _Queries, language: str, most_rejected: float) -> Iterator[tuple[pa.Array, Array]]:
     def key(piece: Piece) -> tuple[pa.Array, Array, list[tuple[int, str]], float]:
-        rows = piece.read()
-        queries = as_text(rows.table[column])
-        rejects = [entry for entry in rows.left_out if entry[1] != NOT_DATA]
+        queries, left_out = source.of(piece.read())
+        rejects = [entry for entry in left_out if entry[1] != NOT_DATA]
         return queries, key_queries(queries, language).fingerprints, rejects, piece.progress
 
+    table = source.table
     rows, rejected, first, done = 0, 0, "", 0.0
     with progress(f"Reading {Path(table.name).name}", 1) as advance:
-        for queries, keys, rejects, share in in_order(key, table.pieces([column])):
+        for queries, keys, rejects, share in in_order(key, table.pieces(source.columns)):
             rows, rejected = rows + len(keys) + len(rejects), rejected + len(rejects)
             first = first or next((f"line {line:,}: {reason}" for line, reason in rejects), "")
             advance(share - done)

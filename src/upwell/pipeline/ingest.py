@@ -4,33 +4,29 @@ import os
 import time
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 
 import polars as pl
 
 from upwell.clock import Duration
 from upwell.errors import UpwellError
 from upwell.feedback import counted, note, warn
-from upwell.files.sources import Source, Table, open_table
+from upwell.files.sources import Source
+from upwell.logs.formats.reading import Reading
+from upwell.logs.formats.recognition import FORMATS, read_log, read_logs
 from upwell.logs.options import LogOptions
+from upwell.logs.rules import UNREADABLE
 from upwell.logs.searches import SEGMENT, Encoder
-from upwell.logs.tabular import HEADER_NAMES, TabularLog
 from upwell.pipeline.creation import open_or_create, settle_warm_up
 from upwell.pipeline.intake import Intaker
 from upwell.pipeline.recognition import Digest, longest_prefix, with_same_start
+from upwell.pipeline.replacement import with_replacements
 from upwell.workspace.manifest import Manifest, Part, StoredSource
 from upwell.workspace.parts import read_days
 from upwell.workspace.store import Store
 
 _REPORT = {"source": pl.String, "rows": pl.Int64, "rejected_rows": pl.Int64}
-
-
-def listed(sources: Sequence[Source]) -> list[Source]:
-    """Arguments that are each a source or a list of them, as one list."""
-    flat = [item for entry in sources for item in (entry if isinstance(entry, list | tuple) else [entry])]
-    if not flat:
-        raise UpwellError("Name at least one file or frame to read.")
-    return flat
+_DECISIVE = ("roles", "timezone", "search_path")
 
 
 def ingest(
@@ -46,21 +42,23 @@ def ingest(
     """Add all the sources or none. Returns the rows that each one added."""
     with store.writing():
         manifest = open_or_create(store, language=language, sample=sample, warm_up=warm_up)
-        logs = [_prepare(source, options, manifest) for source in listed(sources)]
-        _announce(logs)
-        report = []
-        for table, log in logs:
-            added = _add(store, manifest, table, log, executor)
+        logs = read_logs(sources, options)
+        _announce([reading for _, reading in logs], manifest)
+        report, batch = [], set[int]()
+        for source, reading in logs:
+            added = _Adding(store, manifest, options, executor).add(source, reading)
             if added is None:
-                note(f"{table.name} was ingested before, and adds nothing.")
-                report.append((table.name, 0, 0))
-            else:
-                manifest = replace(manifest, sources=[*manifest.sources, added])
-                rejected = added.body.rejected_rows + added.tail.rejected_rows
-                report.append((table.name, added.body.rows + added.tail.rows, rejected))
-                _warn_of_rejects(store, added)
+                note(f"{reading.table.name} was ingested before, and adds nothing.")
+                report.append((reading.table.name, 0, 0))
+                continue
+            added = with_replacements(store, manifest, added, reading, batch, options.replace)
+            manifest = replace(manifest, sources=[*manifest.sources, added])
+            batch.add(added.id)
+            rejected = added.body.rejected_rows + added.tail.rejected_rows
+            report.append((reading.table.name, added.body.rows + added.tail.rows, rejected))
+            _warn_of_rejects(store, added)
         if not manifest.parts:
-            raise UpwellError(f"{logs[0][0].name} has a header but no searches; name a log with rows.")
+            raise UpwellError(_why_empty(logs[0][1]))
         store.commit(settle_warm_up(store, manifest))
     return pl.DataFrame(report, _REPORT, orient="row")
 
@@ -84,68 +82,134 @@ def _is_called(source: StoredSource, name: str) -> bool:
     return name in (str(source.id), source.name) or os.path.abspath(name) == source.name  # noqa: PTH100
 
 
-def _prepare(source: Source, options: LogOptions, manifest: Manifest) -> tuple[Table, TabularLog]:
-    named = [name for name in (options.query_column, options.time_column) if name and not name.isdecimal()]
-    table = open_table(source, [*HEADER_NAMES, *named], options.format, options.encoding)
-    log = TabularLog.prepare(table, options)
-    if manifest.sample < 1 and "user" not in log.roles:
-        raise UpwellError(
-            f"--sample picks users, and {table.name} has no user column; name it with --user-column."
+def _announce(logs: Sequence[Reading], manifest: Manifest) -> None:
+    alike: dict[str, list[str]] = {}
+    for log in logs:
+        if manifest.sample < 1 and "user" not in log.roles:
+            raise UpwellError(
+                f"--sample picks users, and {log.table.name} has no user column; name it with --user-column."
+            )
+        roles = (f"{role} = {name}" for role, name in log.roles.items() if not role.startswith(SEGMENT))
+        alike.setdefault(f"{FORMATS[log.format].title}: {', '.join(roles)}", []).append(log.table.name)
+    for found, names in alike.items():
+        note(f"Reading {names[0] if len(names) == 1 else counted(len(names), 'file')} as {found}.")
+
+
+def _why_empty(log: Reading) -> str:
+    if log.format in ("access", "solr"):
+        return (
+            f"{log.table.name} has no searches in its {log.roles['query']}; name another with --query-param."
         )
-    return table, log
+    return f"{log.table.name} has no searches; name a log with rows that tell of some."
 
 
-def _announce(logs: Sequence[tuple[Table, TabularLog]]) -> None:
-    readers: dict[str, list[str]] = {}
-    for table, log in logs:
-        roles = ", ".join(
-            f"{role} = {name}" for role, name in log.roles.items() if not role.startswith(SEGMENT)
+@dataclass(frozen=True)
+class _Adding:
+    store: Store
+    manifest: Manifest
+    options: LogOptions
+    executor: Executor | None
+
+    def add(self, source: Source, reading: Reading) -> StoredSource | None:
+        """The new source, or None if the workspace has all of it already."""
+        return self._add_index(reading) if isinstance(source, str) else self._add_table(source, reading)
+
+    def _add_table(self, source: Source, reading: Reading) -> StoredSource | None:
+        date = self._given.get("date")
+        same_date = [
+            stored for stored in self.manifest.sources if stored.reading["given"].get("date") == date
+        ]
+        candidates = with_same_start(reading.table, [stored for stored in same_date if stored.cursor is None])
+        earlier, has_more = longest_prefix(reading.table, candidates)
+        if self._starts_anew(earlier, reading):
+            earlier, has_more = None, True
+        if not has_more:
+            return None
+        if earlier and (found := earlier.reading["found"]) and found != reading.found:
+            reading = read_log(source, replace(self.options, **found))
+        added = self._take(reading, earlier)
+        longer = [stored for stored in candidates if stored.content.length > added.content.length]
+        if self.options.replace or FORMATS[reading.format].restated:
+            # Fewer rows may be just what is being corrected, unless the bytes show an earlier copy.
+            longer = (
+                []
+                if self.options.replace
+                else [s for s in longer if s.content.head_digest == added.content.head_digest]
+            )
+        return None if any(_starts_with(self.store, stored, added) for stored in longer) else added
+
+    def _add_index(self, reading: Reading) -> StoredSource | None:
+        from upwell.engines.index import LiveIndex
+
+        index = reading.table
+        if not isinstance(index, LiveIndex):
+            raise UpwellError(f"{index.name} is a live index; name its times with --time-column, not --date.")
+        keys = {shard.key for shard in index.shards}
+        known = [stored for stored in self.manifest.sources if keys.intersection(stored.cursor or ())]
+        earlier = known[-1] if known and not self._starts_anew(known[-1], reading) else None
+        index.cursor = {
+            key: place for stored in known if earlier for key, place in (stored.cursor or {}).items()
+        }
+        added = replace(self._take(reading, earlier), cursor=index.reached)
+        return added if added.body.rows else None
+
+    def _starts_anew(self, earlier: StoredSource | None, reading: Reading) -> bool:
+        """Whether a known source is read again from its start. Only --replace can do so without counting twice."""
+        if earlier is None:
+            return False
+        before, now = earlier.reading, self._recorded(reading)
+        # What is found by itself may change as a log grows, and names differ if columns were first numbered.
+        differs = before["given"] != now["given"] and any(before[name] != now[name] for name in _DECISIVE)
+        if self.options.replace:
+            return (
+                differs
+                or not before["replace"]
+                or any(earlier.id in s.replaces for s in self.manifest.sources)
+            )
+        if differs:
+            raise UpwellError(
+                f"{reading.table.name} was ingested before with other columns or another time zone; to read it "
+                f"anew, first run: upwell sources remove {earlier.id} -w {self.store.root}"
+            )
+        return False
+
+    def _take(self, reading: Reading, earlier: StoredSource | None) -> StoredSource:
+        manifest, table, digest, now = self.manifest, reading.table, Digest(), time.time_ns() // 1000
+        pieces = table.pieces(reading.log.columns, earlier.content.settled if earlier else 0, digest.update)
+        encoder = Encoder(manifest.language, bytes.fromhex(manifest.salt), manifest.sample)
+        intaker = Intaker(self.store, reading.log, encoder, now, self.options.timezone)
+        taken = intaker.take(table.name, pieces, self.executor)
+        return StoredSource(
+            id=1 + max((source.id for source in manifest.sources), default=0),
+            name=os.path.abspath(table.name) if os.path.exists(table.name) else table.name,  # noqa: PTH100, PTH110
+            ingested_at=now,
+            content=digest.content(taken.tail_bytes),
+            reading=self._recorded(reading),
+            body=taken.body,
+            tail=taken.tail,
+            extends=earlier.id if earlier else None,
+            format=reading.format,
+            prefiltered=FORMATS[reading.format].prefiltered,
+            origins=taken.origins,
         )
-        readers.setdefault(roles, []).append(table.name)
-    for roles, names in readers.items():
-        note(f"Columns of {names[0] if len(names) == 1 else counted(len(names), 'file')}: {roles}.")
+
+    def _recorded(self, reading: Reading) -> dict[str, object]:
+        return {
+            "roles": dict(reading.roles),
+            "found": dict(reading.found),
+            "given": self._given,
+            **{name: getattr(self.options, name) for name in ("timezone", "search_path", "replace")},
+        }
+
+    @property
+    def _given(self) -> dict[str, str]:
+        options = asdict(self.options)
+        return {
+            name: str(value) for name, value in options.items() if value is not None and name != "replace"
+        }
 
 
-def _add(
-    store: Store, manifest: Manifest, table: Table, log: TabularLog, executor: Executor | None
-) -> StoredSource | None:
-    """The new source, or None if the workspace has all of the table already."""
-    candidates = with_same_start(table, manifest.sources)
-    earlier, has_more = longest_prefix(table, candidates)
-    if earlier is not None and _differs(earlier.reading, log):
-        raise UpwellError(
-            f"{table.name} was ingested before with other columns or another time zone; to read it anew, first "
-            f"run: upwell sources remove {earlier.id} -w {store.root}"
-        )
-    if not has_more:
-        return None
-
-    digest, now = Digest(), time.time_ns() // 1000
-    pieces = table.pieces(log.columns, earlier.content.settled if earlier else 0, digest.update)
-    encoder = Encoder(manifest.language, bytes.fromhex(manifest.salt), manifest.sample)
-    body, tail, unfinished = Intaker(store, log, encoder, now).take(table.name, pieces, executor)
-    number = 1 + max((source.id for source in manifest.sources), default=0)
-    name = os.path.abspath(table.name) if os.path.exists(table.name) else table.name  # noqa: PTH100, PTH110
-    added = StoredSource(
-        number,
-        name,
-        now,
-        digest.content(unfinished),
-        asdict(log),
-        body,
-        tail,
-        earlier.id if earlier else None,
-    )
-    longer = [source for source in candidates if source.content.length > digest.length]
-    return None if any(_starts_with(store, manifest, source, added) for source in longer) else added
-
-
-def _differs(reading: dict[str, object], log: TabularLog) -> bool:
-    """Column names may differ, as between a file and a copy that was first read by column number."""
-    return reading["roles"] != log.roles or reading["timezone"] != log.timezone
-
-
-def _starts_with(store: Store, manifest: Manifest, longer: StoredSource, shorter: StoredSource) -> bool:
+def _starts_with(store: Store, longer: StoredSource, shorter: StoredSource) -> bool:
     """Whether `shorter` is an earlier copy of `longer`. Its bytes are gone, so its first rows are compared."""
     if not shorter.body.parts or longer.extends != shorter.extends:
         return False
@@ -167,6 +231,8 @@ def _day_range(parts: Sequence[Part]) -> tuple[int, int]:
 
 
 def _warn_of_rejects(store: Store, source: StoredSource) -> None:
+    if unreadable := source.body.set_aside.get(UNREADABLE):
+        warn(f"Set aside {counted(unreadable, 'line')} of {source.name} that the log's format does not fit.")
     for intake in (source.body, source.tail):
         if intake.rejects:
             path = store.root / intake.rejects

@@ -3,21 +3,23 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 
-from upwell.arrays import to_arrow, to_numpy
+from upwell.arrays import Array, to_arrow, to_numpy
 from upwell.clock import DAY, parse_time
 from upwell.errors import UpwellError
 from upwell.feedback import progress
 from upwell.files.blocks import NOT_DATA
 from upwell.files.sources import Piece
+from upwell.logs.formats.reading import Log
 from upwell.logs.searches import Encoder
-from upwell.logs.tabular import TabularLog
 from upwell.parallel import in_order
 from upwell.workspace.manifest import Intake, Part
 from upwell.workspace.parts import by_day, write_part
@@ -37,6 +39,7 @@ class Outcome:
     parts: list[Part] = field(default_factory=list)
     rejects: list[tuple[int, str]] = field(default_factory=list)
     set_aside: Counter[str] = field(default_factory=Counter)
+    origins: set[str] = field(default_factory=set)
     size: int = 0
     progress: float = 0
     complete: bool = True
@@ -49,20 +52,28 @@ class Outcome:
         self.parts += other.parts
         self.rejects += other.rejects
         self.set_aside += other.set_aside
+        self.origins |= other.origins
         self.size += other.size
+
+
+class Taken(NamedTuple):
+    body: Intake
+    tail: Intake
+    """Of an unfinished last line."""
+    tail_bytes: int
+    origins: list[str]
 
 
 @dataclass(frozen=True)
 class Intaker:
     store: Store
-    log: TabularLog
+    log: Log
     encoder: Encoder
     ingested_at: int
+    timezone: str | None = None
+    """The zone of the log's calendar, unless it names its days itself."""
 
-    def take(
-        self, name: str, pieces: Iterable[Piece], executor: Executor | None
-    ) -> tuple[Intake, Intake, int]:
-        """The intake of the finished lines, that of an unfinished last one, and the latter's length."""
+    def take(self, name: str, pieces: Iterable[Piece], executor: Executor | None) -> Taken:
         body, tail, done = Outcome(), Outcome(), 0.0
         # Syncing waits on the disk, so it runs beside the tasks instead of all at the commit.
         with progress(f"Reading {Path(name).name}", 1) as advance, ThreadPoolExecutor(1) as syncer:
@@ -80,7 +91,8 @@ class Intaker:
             sync.result()
         # A last line may be cut short by its writer, which says nothing against a file that has others.
         _refuse_if_too_many(name, body if body.rows else tail)
-        return self._intake(name, body), self._intake(name, tail), tail.size
+        origins = sorted(body.origins | tail.origins)
+        return Taken(self._intake(name, body), self._intake(name, tail), tail.size, origins)
 
     def _intake(self, name: str, outcome: Outcome) -> Intake:
         rejects = write_rejects(self.store, name, outcome.rejects)
@@ -89,22 +101,58 @@ class Intaker:
     def _store_pieces(self, pieces: list[Piece]) -> Outcome:
         size = sum(piece.size for piece in pieces)
         outcome = Outcome(size=size, progress=pieces[-1].progress, complete=pieces[-1].complete)
-        blocks: dict[bool, list[pa.Table]] = {False: [], True: []}
+        blocks: dict[tuple[bool, int], list[pa.Table]] = {}
         while pieces:
-            searches, left_out = self.log.parse(pieces.pop(0).read())
-            stored = by_day(self.encoder.encode(searches))
+            searches, left_out, set_aside = self.log.parse(pieces.pop(0).read())
+            if "origin" in searches.column_names:
+                outcome.origins.update(filter(None, searches["origin"].unique().to_pylist()))
+                searches = searches.drop_columns("origin")
+            stored = by_day(self.encoder.encode(searches)) if len(searches) else searches
             rejects = [entry for entry in left_out if entry[1] != NOT_DATA]
             outcome.rejects += rejects
             unstored = {"not-data": len(left_out) - len(rejects), "not-sampled": len(searches) - len(stored)}
-            outcome.set_aside += Counter(unstored)
-            times = to_numpy(stored["time"], np.int64)
-            stray = (times < _EARLIEST_TIME) | (times > self.ingested_at + DAY)
-            if stray.any():
-                blocks[True].append(stored.filter(to_arrow(stray)))
-                stored = stored.filter(to_arrow(~stray))
-            blocks[False] += [stored] * (len(stored) > 0)
-        outcome.parts = [write_part(self.store, tables, stray) for stray, tables in blocks.items() if tables]
+            outcome.set_aside += Counter(unstored) + Counter(set_aside)
+            for kind, block in self._kept_apart(stored) if len(stored) else ():
+                blocks.setdefault(kind, []).append(block)
+        outcome.parts = [
+            replace(write_part(self.store, tables, stray), shift=shift)
+            for (stray, shift), tables in sorted(blocks.items())
+        ]
         return outcome
+
+    def _kept_apart(self, stored: pa.Table) -> Iterator[tuple[tuple[bool, int], pa.Table]]:
+        """Rows by their part's `stray` and `shift`, so that either kind can be left out without reading it."""
+        times = to_numpy(stored["time"], np.int64)
+        stray = stray_times(times, self.ingested_at)
+        shifts = self._shifts(stored, np.where(stray, 0, times)) if self._has_calendar(stored) else None
+        stored = stored.drop_columns("day") if "day" in stored.column_names else stored
+        if shifts is None and not stray.any():
+            yield (False, 0), stored
+            return
+        kinds = {(True, 0): stray}
+        kinds |= (
+            {(False, 0): ~stray}
+            if shifts is None
+            else {(False, n): ~stray & (shifts == n) for n in (-1, 0, 1)}
+        )
+        for kind, mask in kinds.items():
+            if mask.any():
+                yield kind, stored if mask.all() else stored.filter(to_arrow(mask))
+
+    def _has_calendar(self, stored: pa.Table) -> bool:
+        return self.timezone is not None or "day" in stored.column_names
+
+    def _shifts(self, stored: pa.Table, times: Array) -> Array:
+        if "day" in stored.column_names:
+            days = pl.Series(stored["day"])
+        else:
+            moments = pl.Series(times).cast(pl.Datetime("us", "UTC"))
+            days = moments.dt.convert_time_zone(self.timezone or "UTC").dt.date().cast(pl.Int64)
+        return (days - pl.Series(times // DAY)).fill_null(0).clip(-1, 1).to_numpy()
+
+
+def stray_times(times: Array, now: int) -> Array:
+    return (times < _EARLIEST_TIME) | (times > now + DAY)
 
 
 def _grouped(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:

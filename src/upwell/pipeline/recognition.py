@@ -43,7 +43,7 @@ def with_same_start(table: Table, sources: Sequence[StoredSource]) -> list[Store
 
 def longest_prefix(table: Table, candidates: Sequence[StoredSource]) -> tuple[StoredSource | None, bool]:
     """The longest source whose content the table starts with, and whether the table holds any more."""
-    waiting = sorted(candidates, key=lambda source: -source.content.length)
+    waiting = sorted(candidates, key=lambda source: (source.content.length, source.id), reverse=True)
     digest, found = Digest(), None
     for chunk in table.content() if waiting else ():
         while waiting and (missing := waiting[-1].content.length - digest.length) <= len(chunk):

@@ -9,9 +9,11 @@ from upwell.clock import format_duration
 from upwell.logs.noise import Cleaned
 from upwell.logs.rules import DUPLICATE, NOISE_RULES
 from upwell.pipeline.view import View
-from upwell.workspace.manifest import Manifest
+from upwell.workspace.manifest import REPLACED, Manifest
 
-_SOURCES = dict.fromkeys(["id", "rows", "rejected_rows", "first_time", "last_time", "ingested_at"], pl.Int64)
+_SOURCES = dict.fromkeys(
+    ["id", "rows", "replaced_rows", "rejected_rows", "first_time", "last_time", "ingested_at"], pl.Int64
+)
 
 
 class Tally(NamedTuple):
@@ -73,17 +75,17 @@ def status(view: View) -> pl.DataFrame:
 
 def sources(manifest: Manifest) -> pl.DataFrame:
     rows = []
-    in_force = manifest.intakes
+    in_force = manifest.intakes_by_source()
     for source in manifest.sources:
-        intakes = [
-            intake for intake in (source.body, source.tail) if any(intake is other for other in in_force)
-        ]
+        intakes = in_force[source.id]
         days = [day for intake in intakes for part in intake.parts if not part.stray for day in part.days]
         rows.append(
             {
                 "id": source.id,
                 "source": source.name,
+                "format": source.format,
                 "rows": sum(intake.rows for intake in intakes),
+                "replaced_rows": sum(intake.set_aside.get(REPLACED, 0) for intake in intakes),
                 "rejected_rows": sum(intake.rejected_rows for intake in intakes),
                 "first_time": min((day.first_time for day in days), default=None),
                 "last_time": max((day.last_time for day in days), default=None),
@@ -91,4 +93,6 @@ def sources(manifest: Manifest) -> pl.DataFrame:
                 "extends": source.extends,
             }
         )
-    return pl.DataFrame(rows, {"id": pl.Int64, "source": pl.String} | _SOURCES | {"extends": pl.Int64})
+    return pl.DataFrame(
+        rows, {"id": pl.Int64, "source": pl.String, "format": pl.String} | _SOURCES | {"extends": pl.Int64}
+    )

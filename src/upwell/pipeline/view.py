@@ -11,8 +11,9 @@ from upwell.arrays import Array
 from upwell.clock import DAY, format_duration, format_time
 from upwell.errors import UpwellError
 from upwell.feedback import progress
+from upwell.logs.events import APPLICATION, EVENT_COLUMNS, EVENT_DAYS, OUTCOMES, with_events
 from upwell.logs.noise import Cleaned, clean
-from upwell.logs.rules import OTHER_SEGMENT
+from upwell.logs.rules import EVENT, OTHER_SEGMENT
 from upwell.logs.searches import SEGMENT
 from upwell.parallel import in_order
 from upwell.periods import Period
@@ -121,13 +122,13 @@ class View:
         return spans
 
     def read(self, span: Span, extra: Collection[str] = ()) -> Cleaned:
-        """A span's searches in time order: `time, key, user, query, count`, and any `extra` stored."""
+        """A span's searches in time order: `time, key, user, query, count`, and any `extra` stored.
+
+        Asking for any of `OUTCOMES` gives them all, with the events of later days up to T. Otherwise `clicks`
+        holds only those of the search's own day, so that what is derived from a day never changes.
+        """
         segments = {SEGMENT + name for name, _ in self.settings.segments}
-        rows = read_days(
-            self.store, self.parts, span.first_day, span.last_day, {"count", "clicks", *segments, *extra}
-        )
-        if self.cutoff < (span.last_day + 1) * DAY:
-            rows = rows.filter(pl.col("time") < self.cutoff)
+        rows = self._with_events(span, {*segments, *extra})
         if "count" in rows.columns:
             rows = rows.with_columns(pl.col("count").fill_null(1))
         in_segment = (
@@ -149,6 +150,21 @@ class View:
             for span, result in zip(spans, in_order(lambda span: task(self.read(span)), spans), strict=True):
                 yield result
                 advance(span.rows)
+
+    def _with_events(self, span: Span, extra: set[str]) -> pl.DataFrame:
+        def stored(first_day: int, last_day: int, columns: set[str]) -> pl.DataFrame:
+            rows = read_days(self.store, self.parts, first_day, last_day, {*EVENT_COLUMNS, *columns})
+            return rows.filter(pl.col("time") < self.cutoff) if self.cutoff < (last_day + 1) * DAY else rows
+
+        days = 0 if extra.isdisjoint(OUTCOMES) else EVENT_DAYS
+        rows = stored(span.first_day, span.last_day, {"count", "clicks", *extra, *(OUTCOMES if days else ())})
+        ahead = self._event_days.intersection(range(span.last_day + 1, span.last_day + days + 1))
+        later = stored(span.last_day + 1, max(ahead), set()) if ahead else None
+        return with_events(rows, later, days=days).drop({APPLICATION} - extra, strict=False)
+
+    @cached_property
+    def _event_days(self) -> set[int]:
+        return {day.day for part in self.parts if part.events for day in part.days}
 
     def _in_segments(self, columns: Sequence[str]) -> pl.Expr:
         """Values of one name are alternatives; different names must all hold."""
@@ -180,4 +196,9 @@ class View:
             columns = {name for part in self.parts for name in stored_columns(self.store, part)}
             names = sorted(name.removeprefix(SEGMENT) for name in columns if name.startswith(SEGMENT))
             return f"No search is in that --segment; the log has {', '.join(names) or 'no segment columns'}."
-        return "Every row was set aside as noise; use --keep all to count them."
+        reasons = self.read(self.spans()[0]).set_aside
+        if set(reasons) == {EVENT}:
+            return "The log has only events, such as clicks; add the file of their queries."
+        return (
+            f"Every row was set aside as noise ({', '.join(sorted(reasons))}); use --keep all to count them."
+        )

@@ -2,12 +2,15 @@
 
 import json
 import secrets
-from dataclasses import asdict, dataclass, field
+from collections.abc import Collection, Iterator
+from dataclasses import asdict, dataclass, field, replace
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from upwell.errors import UpwellError
 
 FORMAT_VERSION = 1
+REPLACED = "replaced"
 
 
 class PartDay(NamedTuple):
@@ -25,10 +28,29 @@ class Part:
     days: list[PartDay]
     stray: bool = False
     """Its times are not to be believed."""
+    events: bool = False
+    """Some of its rows are events, which may belong to searches of earlier days."""
+    shift: int = 0
+    """The log's own calendar day, less the day in UTC."""
+    start: int = 0
+    """The row of the file at which `days` begin, where those before were replaced."""
 
     @property
     def rows(self) -> int:
         return sum(day.rows for day in self.days)
+
+    @property
+    def calendar_days(self) -> set[int]:
+        return {day.day + self.shift for day in self.days}
+
+    def without(self, calendar_days: Collection[int]) -> Iterator["Part"]:
+        """The runs of days that are left."""
+        start = self.start
+        for gone, run in groupby(self.days, lambda day: day.day + self.shift in calendar_days):
+            part = replace(self, days=list(run), start=start)
+            start += part.rows
+            if not gone:
+                yield part
 
 
 @dataclass(frozen=True)
@@ -44,6 +66,11 @@ class Intake:
     @property
     def rows(self) -> int:
         return sum(part.rows for part in self.parts) + self.rejected_rows + sum(self.set_aside.values())
+
+    def without(self, calendar_days: Collection[int]) -> "Intake":
+        """The same rows, with those of these days set aside as replaced."""
+        left = replace(self, parts=[run for part in self.parts for run in part.without(calendar_days)])
+        return replace(left, set_aside=self.set_aside | {REPLACED: self.rows - left.rows})
 
 
 @dataclass(frozen=True)
@@ -70,6 +97,20 @@ class StoredSource:
     tail: Intake
     """An unfinished last line. A source that extends this one reads it again."""
     extends: int | None = None
+    format: str = "table"
+    prefiltered: bool = False
+    """Google withheld its rare queries."""
+    origins: list[str] = field(default_factory=list)
+    """The sites, streams or campaigns that an export reports on."""
+    replaces: list[int] = field(default_factory=list)
+    """The sources whose rows on `replaced_days` give way to this one's."""
+    replaced_days: list[int] = field(default_factory=list)
+    cursor: dict[str, Any] | None = None
+    """How far a live index has been read."""
+
+    @property
+    def parts(self) -> list[Part]:
+        return self.body.parts + self.tail.parts
 
 
 @dataclass(frozen=True)
@@ -107,9 +148,27 @@ class Manifest:
     @property
     def intakes(self) -> list[Intake]:
         """The intakes in force."""
+        return [intake for intakes in self.intakes_by_source().values() for intake in intakes]
+
+    def intakes_by_source(self) -> dict[int, list[Intake]]:
+        """What is in force of each source: no replaced days, and no last line that was read again."""
         extended = {source.extends for source in self.sources}
-        tails = [source.tail for source in self.sources if source.id not in extended]
-        return [source.body for source in self.sources] + tails
+        replaced: dict[int, set[int]] = {}
+        for source in self.sources:
+            for older in source.replaces:
+                replaced.setdefault(older, set()).update(source.replaced_days)
+        return {
+            source.id: [
+                intake.without(replaced[source.id]) if source.id in replaced else intake
+                for intake in ([source.body] if source.id in extended else [source.body, source.tail])
+            ]
+            for source in self.sources
+        }
+
+    @property
+    def prefiltered(self) -> bool:
+        """Whether every search comes from a report whose rare queries were withheld already."""
+        return bool(self.sources) and all(source.prefiltered for source in self.sources)
 
     @property
     def parts(self) -> list[Part]:

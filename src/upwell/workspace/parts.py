@@ -52,7 +52,7 @@ def write_part(store: Store, blocks: Sequence[pa.Table], stray: bool = False) ->
     with pq.ParquetWriter(
         store.root / file,
         schema,
-        use_dictionary=[name for name in searches.column_names if name not in BASIC_COLUMNS],
+        use_dictionary=[name for name in searches.column_names if name not in (*BASIC_COLUMNS, "link")],
         column_encoding={"time": "DELTA_BINARY_PACKED", "flags": "DELTA_BINARY_PACKED"},
         compression="none",
         write_statistics=False,
@@ -61,7 +61,9 @@ def write_part(store: Store, blocks: Sequence[pa.Table], stray: bool = False) ->
     ) as writer:
         for start, end in _row_groups([0, *accumulate(day.rows for day in days)]):
             writer.write_table(searches.slice(start, end - start), row_group_size=end - start)
-    return Part(file, days, stray)
+    return Part(
+        file, days, stray, events="action" in schema.names and searches["action"].null_count < len(searches)
+    )
 
 
 def read_days(
@@ -72,6 +74,21 @@ def read_days(
         table for part in parts if (table := _read_part(store, part, first_day, last_day, extra)) is not None
     ]
     return pl.DataFrame(pa.concat_tables(tables, promote_options="default")).rechunk()
+
+
+def merge_parts(store: Store, parts: Sequence[Part]) -> Part:
+    """One part with the rows of several."""
+    tables = [
+        _read_part(
+            store,
+            part,
+            part.days[0].day,
+            part.days[-1].day,
+            stored_columns(store, part)[len(BASIC_COLUMNS) :],
+        )
+        for part in parts
+    ]
+    return write_part(store, [by_day(pa.concat_tables(tables, promote_options="default"))], parts[0].stray)
 
 
 def stored_columns(store: Store, part: Part) -> list[str]:
@@ -90,13 +107,13 @@ def _row_groups(day_starts: list[int]) -> Iterator[tuple[int, int]]:
 def _read_part(
     store: Store, part: Part, first_day: int, last_day: int, extra: Collection[str]
 ) -> pa.Table | None:
-    start = sum(day.rows for day in part.days if day.day < first_day)
-    end = sum(day.rows for day in part.days if day.day <= last_day)
+    start = part.start + sum(day.rows for day in part.days if day.day < first_day)
+    end = part.start + sum(day.rows for day in part.days if day.day <= last_day)
     if start == end:
         return None
     with store.reading(part.file) as path:
         metadata, edges, names = _footer(path)
-        if edges[-1] != part.rows:
+        if edges[-1] < part.start + part.rows:
             raise ValueError("the manifest counts other rows")
         groups = range(bisect_right(edges, start) - 1, bisect_left(edges, end))
         with pa.memory_map(str(path)) as mapped:
