@@ -69,6 +69,19 @@ def test_the_label_is_the_usual_well_spelt_phrase():
     assert set(upwell.cluster([*typed, *["Coffee Grinders"] * 3])["label"]) == {"Coffee Grinders"}
 
 
+def test_queries_that_many_rows_repeat_hold_their_own_topics():
+    others = made_up_words(300, np.random.default_rng(3))
+    city, asylum = ["batman arkham city", "arkham city"], ["batman arkham asylum", "arkham asylum guide"]
+    assert sorted(city + asylum) in groups(upwell.cluster(city + asylum + others))
+    found = groups(upwell.cluster([*city, city[0], asylum[0]] * 5 + asylum[1:] + others).unique())
+    assert sorted(city) in found
+    assert sorted(asylum) in found
+
+
+def test_repeating_a_whole_list_changes_nothing():
+    assert groups(upwell.cluster(QUERIES * 6).unique()) == groups(upwell.cluster(QUERIES))
+
+
 def made_up_words(count, rng):
     return ["".join(letters) for letters in rng.choice(list("bcdfghklmnprstvz"), (count, 9))]
 

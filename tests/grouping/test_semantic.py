@@ -73,6 +73,10 @@ def test_a_list_is_grouped_by_meaning(model):
     assert [ids.index(found) for found in ids] == [0, 0, 2, 2, 4, 5, 6]
 
 
+def test_repeated_queries_of_one_meaning_stay_together(model):
+    assert upwell.cluster(["sofa", "couch"] * 9 + ["car"], semantic=model)["topic_id"].n_unique() == 2
+
+
 def test_a_list_that_the_model_cannot_read_is_grouped_by_words(model):
     queries = ["北京暴雨", "北京大暴雨", "上海地铁"]
     assert upwell.cluster(queries, semantic=model).equals(upwell.cluster(queries))

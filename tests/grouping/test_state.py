@@ -1,3 +1,4 @@
+import copy
 import json
 
 import numpy as np
@@ -84,6 +85,17 @@ def test_the_state_stops_growing(small_index):
         state = log.day(day, {f"word{day * 20 + number}": 1 for number in range(20)}).grouper._memory
         sizes.append(len(state.keys) + len(state.retired) + len(state.vocabulary.spellings))
     assert max(sizes[12:]) <= max(sizes[:12])
+
+
+def test_a_small_batch_works_on_a_small_index_and_leaves_a_fork_alone(monkeypatch):
+    monkeypatch.setattr(memory, "_FEWEST_KEYS", 10)
+    monkeypatch.setattr(memory, "_IDLE_ROOM", (20, 1000))
+    log = shop({"rocksmith": 9})
+    fork, batch = copy.copy(log.grouper), log.batch(1, {"rock smith": 1})
+    changes = fork.advance(batch)
+    assert changes["via"].to_list() == [key_of("rocksmith")]
+    assert len(fork._memory.keys) < 30 < len(log.grouper._memory.keys)
+    assert_frame_equal(log.grouper.advance(batch), changes)
 
 
 def test_a_day_that_changes_nothing_gives_no_rows():

@@ -1,6 +1,8 @@
 import pytest
 from grouping_days import key_of, shop
 
+from upwell.grouping import candidates
+
 
 @pytest.mark.parametrize(
     ("known", "typed", "reason"),
@@ -71,6 +73,46 @@ def test_early_queries_about_a_new_thing_find_each_other():
     log = shop().day(20, {"zorblax price": 1, "zorblax review": 1}).day(21, {"buy zorblax": 1})
     assert log.together("zorblax price", "zorblax review", "buy zorblax")
     assert log.row("buy zorblax")["topic"] == key_of("zorblax price")
+
+
+@pytest.mark.parametrize("day", [1, 20])
+def test_a_shared_brand_does_not_join_different_products(day):
+    products = ["zorblax kettle", "zorblax ladder", "zorblax desk lamp"]
+    assert (
+        shop({"kettle": 9, "ladder": 9, "desk lamp": 9}).day(day, dict.fromkeys(products, 1)).apart(*products)
+    )
+
+
+def test_a_query_does_not_join_the_lesser_of_two_things_that_it_names():
+    log = shop({"madden": 300, "madden guide": 2, "madden cover": 2, "preorder": 6}).day(
+        1, {"madden preorder": 1}
+    )
+    assert log.apart("madden preorder", "preorder")
+
+
+def test_a_short_form_is_no_bridge_to_another_thing():
+    users = {"sonic generations": 90, "sonic": 30, "sonic riders": 2}
+    clicks = [("sonic generations", 1, 90), ("sonic", 1, 19), ("sonic", 2, 11), ("sonic riders", 2, 2)]
+    log = shop().day(1, users, clicks=clicks)
+    assert log.together("sonic generations", "sonic")
+    assert log.apart("sonic generations", "sonic riders")
+
+
+def test_a_few_clicks_join_two_names_only_if_somebody_typed_both():
+    users, clicks = {"space marine": 90, "warhammer": 8}, [("space marine", 1, 90), ("warhammer", 1, 8)]
+    assert shop().day(1, users, clicks=clicks).apart(*users)
+    assert shop().day(1, users | {"warhammer space marine": 1}, clicks=clicks).together(*users)
+
+
+@pytest.mark.parametrize(("known", "other"), [("karten", "garten"), ("start", "stats"), ("aldo moro", "am")])
+def test_a_word_of_its_own_is_no_variant(known, other):
+    assert shop({known: 200}).day(20, {other: 10}).apart(known, other)
+
+
+def test_the_long_tail_of_a_large_day_is_grouped_too(monkeypatch):
+    monkeypatch.setattr(candidates, "_SEARCHED_THOROUGHLY", 1)
+    log = shop({"halcyon quartet": 200}).day(20, {"lamp": 9, "halcyon qaurtet tickets": 1})
+    assert log.together("halcyon quartet", "halcyon qaurtet tickets")
 
 
 def test_an_old_query_does_not_age_a_new_topic():

@@ -12,6 +12,7 @@ import numpy as np
 from upwell.arrays import Array
 from upwell.feedback import progress
 from upwell.grouping import candidates
+from upwell.grouping.anchors import split_between_anchors
 from upwell.grouping.centroids import Overlaps, centres, merges, overlaps, renumbered
 from upwell.grouping.corpus import Corpus, rarity
 from upwell.grouping.forest import ModelNumbers, roots
@@ -29,6 +30,8 @@ _SECOND_WORD = (4, 5), (0.02, 0.3)
 _BETWEEN_MEMBERS, _LONE_WORD, _LARGE_GROUP = 0.1, 0.55, 300
 # A short list cannot show which words are common, so sharing some proves less.
 _SHORT_LIST, _SHORT_LIST_MARGIN = 200, 0.12
+_ESTABLISHED, _ESTABLISHED_SECOND_WORD = 5, 0.2
+"""Two groups of so many members each have shown what they are about, so other words must add this much."""
 _FAINT, _TELLING = 0.03, 0.1
 _POSTINGS_A_ROUND, _DEPTHS = 10_000_000, (16, 100)
 _CANDIDATES, _LEAST_COSINE = 3, 0.2
@@ -53,7 +56,7 @@ def gather(corpus: Corpus, counts: Array, embeddings: Array | None = None) -> Ar
         for name in _ROUNDS:
             state = getattr(state, name)()
             advance(1)
-    groups = state.groups[unit]
+    groups = split_between_anchors(corpus, state.groups[unit], unit, counts, meanings)
     dissent = ModelNumbers(corpus, counts).dissent(groups)
     return Numbering().add(dissent << np.uint64(32) | groups.astype(np.uint64))[0]
 
@@ -153,8 +156,8 @@ class _Gathering:
         cosines = None
         if asking.meanings and middle.meanings:
             cosines = asking.meanings.cosines(left, middle.meanings, right)
-        together = asking.sizes[left] + middle.sizes[right]
-        return left, right, self._score(found, asking.unity[left] * middle.unity[right], together, cosines)
+        sizes = asking.sizes[left], middle.sizes[right]
+        return left, right, self._score(found, asking.unity[left] * middle.unity[right], sizes, cosines)
 
     def _belonging(self, middle: _Points) -> Array:
         """The score of each member with the rest of its group."""
@@ -166,19 +169,21 @@ class _Gathering:
         rest = np.sqrt(np.maximum(length * (length - 2 * own.total) - 1, 1))
         found = Overlaps(own.total * length / rest, own.largest * length / rest)
         cosines = meanings.cosines_with_the_rest(self.groups) if meanings else None
-        return self._score(found, rest / np.maximum(sizes - 1, 1), sizes, cosines)
+        return self._score(found, rest / np.maximum(sizes - 1, 1), (np.ones_like(sizes), sizes - 1), cosines)
 
-    def _score(self, found: Overlaps, unity: Array, size: Array, cosines: Array | None) -> Array:
-        """How well pairs suit each other, given the `size` they would have together. A cosine may be NaN."""
+    def _score(
+        self, found: Overlaps, unity: Array, sizes: tuple[Array, Array], cosines: Array | None
+    ) -> Array:
+        """How well pairs suit each other, given each side's number of members. A cosine may be NaN."""
         others = found.total - found.largest
         words = others + _STRONGEST_WORD * found.largest
         # The longer the list, the more often a second word is shared by chance.
-        second_word = np.interp(np.log10(len(self.groups)), *_SECOND_WORD)
+        by_chance = float(np.interp(np.log10(len(self.groups)), *_SECOND_WORD))
+        established = np.minimum(*sizes) >= _ESTABLISHED
+        second_word = np.maximum(np.float32(_ESTABLISHED_SECOND_WORD) * established, by_chance)
         # The centres of large, loose groups are all alike: little is left of them but the commonest words.
-        several = _BETWEEN_MEMBERS * np.sqrt(np.maximum(size / _LARGE_GROUP, 1))
-        needed = np.where(
-            others > float(second_word) * found.largest, np.minimum(several, _LONE_WORD), _LONE_WORD
-        )
+        several = _BETWEEN_MEMBERS * np.sqrt(np.maximum(np.add(*sizes) / _LARGE_GROUP, 1))
+        needed = np.where(others > second_word * found.largest, np.minimum(several, _LONE_WORD), _LONE_WORD)
         alone = np.where(found.total * unity > needed, words, 0)
         if cosines is None:
             return alone

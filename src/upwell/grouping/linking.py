@@ -109,8 +109,9 @@ def _led_astray(via: Array, reason: Array, rows: Array, evidence: Evidence) -> A
         short[respelt] = via[short[respelt]]
     rows, short = rows[via[short] != short], short[via[short] != short]
     shortened = evidence.corpus.compare(short, via[short], np.ones(len(short), bool))["left_rest"] == 0
-    rows, pairs = rows[shortened], Pairs(evidence, rows[shortened], via[short[shortened]])
-    return rows[(pairs.judge(np.full(len(rows), np.nan)).strength == 0) & ~pairs.adds_nothing()]
+    rows, long = rows[shortened], via[short[shortened]]
+    pairs = Pairs(evidence, rows, long)
+    return rows.compress((pairs.judge(np.full(len(rows), np.nan)).strength == 0) & ~pairs.adds_nothing())
 
 
 def _mark_variants(keys: Array, rows: Array) -> None:
