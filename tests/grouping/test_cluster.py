@@ -103,6 +103,16 @@ def test_a_word_in_every_query_joins_nothing():
     assert upwell.cluster(queries)["topic_id"].n_unique() == len(queries)
 
 
+@pytest.mark.parametrize("neighbour", ["other", "very"])
+def test_a_word_that_many_share_gathers_no_large_topic(neighbour):
+    words = made_up_words(20_200, np.random.default_rng(4))
+    common = [neighbour, *words[:149]]
+    background = [f"{common[at % 150]} {word}" for at, word in enumerate(words[200:] * 2)]
+    sharing = [f"every {word}" for word in common[1:]]
+    found = upwell.cluster(sharing + background + [neighbour] * 200)
+    assert found.head(len(sharing))["topic_id"].value_counts()["count"].max() <= 30
+
+
 def test_shared_boilerplate_makes_no_giant_topic(monkeypatch):
     monkeypatch.setattr(gathering, "_LARGE_GROUP", 10)
     words = made_up_words(9000, np.random.default_rng(2))

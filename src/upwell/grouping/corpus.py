@@ -18,7 +18,7 @@ _IMAGINED_QUERIES = 200
 _FILLER_WEIGHT, _QUESTION_WEIGHT, _MARK_WEIGHT = 0.3, 2.0, 3.5
 _STRAY_PAIR = 0.5
 _NEW_WORD_BOOST = 1.4
-_DOUBTFUL = 0.5
+_DOUBTFUL, _QUERIES_WITH_A_TYPO = 0.5, 10
 _USUAL_SPELLING = 5
 
 
@@ -114,7 +114,9 @@ class Corpus:
         """Each query's weighted stems at unit length, plus those of words that it may have meant."""
         stem, nearest = self.facts["stem"].copy(), self.spellings.nearest
         weight = np.where(self.facts["kind"] == FILLER, 0, self.facts["weight"])
-        belief = np.where(self.spellings.meant == nearest, 1, _DOUBTFUL) * (stem[nearest] != stem)
+        # A word that many queries use is no typo, and its neighbour would pass for a second shared word.
+        doubt = _DOUBTFUL * (np.bincount(self.words.items, minlength=len(stem)) <= _QUERIES_WITH_A_TYPO)
+        belief = np.where(self.spellings.meant == nearest, 1, doubt) * (stem[nearest] != stem)
         own_and_guess = np.stack(
             [entries(stem, weight), entries(stem[nearest], belief * weight[nearest])], axis=1
         )

@@ -19,7 +19,7 @@ from upwell.text.words import check_language
 
 __all__ = ["GROUPING_VERSION", "METHODS", "Batch", "Grouper"]
 
-GROUPING_VERSION = 4
+GROUPING_VERSION = 5
 """Rises whenever saved state, or the topics that the same searches give, would differ."""
 
 METHODS: dict[str, Callable[[Memory, Array, int, int], Array]] = {

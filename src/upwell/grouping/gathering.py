@@ -27,12 +27,13 @@ _STRONGEST_WORD = 0.5
 _SECOND_WORD = (4, 5), (0.02, 0.3)
 """What other words must add to the strongest: one share up to 10^4 queries, rising to another at 10^5."""
 # The mean cosine between the members of two groups: where they share several words, and where only one.
-_BETWEEN_MEMBERS, _LONE_WORD, _LARGE_GROUP = 0.1, 0.55, 300
+_BETWEEN_MEMBERS, _LONE_WORD = 0.1, (0.55, 0.85)
+_SMALL_GROUP, _LARGE_GROUP = 30, 300
 # A short list cannot show which words are common, so sharing some proves less.
 _SHORT_LIST, _SHORT_LIST_MARGIN = 200, 0.12
 _ESTABLISHED, _ESTABLISHED_SECOND_WORD = 5, 0.2
 """Two groups of so many members each have shown what they are about, so other words must add this much."""
-_FAINT, _TELLING = 0.03, 0.1
+_FAINT, _TELLING, _DOMINANT = 0.03, 0.1, 0.9
 _POSTINGS_A_ROUND, _DEPTHS = 10_000_000, (16, 100)
 _CANDIDATES, _LEAST_COSINE = 3, 0.2
 # With embeddings: the weights of words and of meaning, and the cosine that unrelated queries reach by chance.
@@ -113,11 +114,14 @@ class _Gathering:
         return replace(self, groups=renumbered(moved))
 
     def thin(self) -> "_Gathering":
-        """Thousands may join one group in a round. Let go of those that a group so large does not suit."""
-        if np.bincount(self.groups).max() <= _LARGE_GROUP:
+        """Many may join a group in one round. Where it is large, or rests on one word, let misfits go."""
+        if np.bincount(self.groups).max() <= _SMALL_GROUP:
             return self
         middle = self._centres()
-        leaving = (middle.sizes[self.groups] > _LARGE_GROUP) & (self._belonging(middle) == 0)
+        one_word = np.zeros(len(middle.sizes), bool)
+        one_word[middle.vectors.owners()[middle.vectors.items["value"] > _DOMINANT]] = True
+        suspect = middle.sizes > np.where(one_word, _SMALL_GROUP, _LARGE_GROUP)
+        leaving = suspect[self.groups] & (self._belonging(middle) == 0)
         alone = len(middle.sizes) + np.arange(len(leaving))
         return replace(self, groups=renumbered(np.where(leaving, alone, self.groups)))
 
@@ -182,8 +186,11 @@ class _Gathering:
         established = np.minimum(*sizes) >= _ESTABLISHED
         second_word = np.maximum(np.float32(_ESTABLISHED_SECOND_WORD) * established, by_chance)
         # The centres of large, loose groups are all alike: little is left of them but the commonest words.
-        several = _BETWEEN_MEMBERS * np.sqrt(np.maximum(np.add(*sizes) / _LARGE_GROUP, 1))
-        needed = np.where(others > second_word * found.largest, np.minimum(several, _LONE_WORD), _LONE_WORD)
+        size = np.add(*sizes)
+        several = _BETWEEN_MEMBERS * np.sqrt(np.maximum(size / _LARGE_GROUP, 1))
+        # The more queries share just one word, the less it can be what they are all about.
+        lone = np.interp(size, (_SMALL_GROUP, _LARGE_GROUP), _LONE_WORD)
+        needed = np.where(others > second_word * found.largest, np.minimum(several, lone), lone)
         alone = np.where(found.total * unity > needed, words, 0)
         if cosines is None:
             return alone
