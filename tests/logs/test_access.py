@@ -179,13 +179,17 @@ def test_a_page_reached_from_results_is_a_click_in_whichever_file(ingested, writ
         request(at(0, 110), "/item/4?utm=x", referer=RESULTS),
         request(at(0, 120), "/search?q=oat+milk&page=2", referer=RESULTS),
         request(at(0, 130), "/item.php?token=secret&id=9", referer=RESULTS + "&page=2"),
+        request(at(0, 135), "/pathfinder-kit", referer=RESULTS),
         request(at(0, 140), "/cart", referer=RESULTS),
         request(at(0, 150), "/item/6", "192.0.2.99", referer=RESULTS),
         request(at(0, 910), "/item/5?q=oat+milk", referer=RESULTS),
     ]
     workspace = ingested(write(lines(followed), "later"))
     workspace.ingest(write(lines(searched), "earlier"))
-    assert stored(workspace)["clicks"].to_list() == [["/item.php?id=9", "/item/4"], ["/item/5"]]
+    assert stored(workspace)["clicks"].to_list() == [
+        ["/item.php?id=9", "/item/4", "/pathfinder-kit"],
+        ["/item/5"],
+    ]
     assert stored(workspace, as_of=at(0, 115))["clicks"].to_list() == [["/item/4"]]
 
 

@@ -103,6 +103,12 @@ def test_a_tables_user_agent_and_page_columns_mark_noise(ingested):
     assert aside(ingested(log)) == {"crawler": 1, "paging": 1}
 
 
+@pytest.mark.parametrize("name", ["access", "solr"])
+def test_queries_that_look_like_a_servers_lines_do_not_change_the_format(ingested, write, name):
+    log = log_of([(at(0, n), f"u{n}", line) for n, line in enumerate(written(name).splitlines())])
+    assert ingested(write(log.write_csv(separator="\t"))).sources()["format"].to_list() == ["table"]
+
+
 def test_a_folder_may_hold_logs_of_several_formats_and_other_files(ingested, write, notes, tmp_path):
     write(written("access"), "logs/access.log")
     write(written("solr"), "logs/solr.log")

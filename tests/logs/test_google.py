@@ -62,6 +62,15 @@ def test_ga4_restates_the_days_of_its_own_time_zone(ingested, write):
     assert stored(workspace)["query"].to_list() == ["tent"] * 3 + ["stove"] * 3 + ["tent"] * 3
 
 
+def test_a_ga4_export_cut_within_a_day_adds_up_and_one_that_repeats_a_day_replaces_it(ingested, write):
+    log = [ga4(time, None, query) for time, _, query in searches()]
+    workspace = ingested(write(lines(log[:20]), "a"))
+    workspace.ingest(write(lines(log[20:]), "b"))
+    assert len(stored(workspace)) == 60
+    workspace.ingest(write(lines(log[15:30][::-1]), "c"))
+    assert (len(stored(workspace)), aside(workspace)) == (60, {"replaced": 15})
+
+
 def test_search_console_sums_repeated_keys_and_sets_withheld_queries_aside(ingested, write):
     workspace = ingested(write(console([(DAYS[0], "tent", 3), (DAYS[0], "tent", 4), (DAYS[0], "", 90)])))
     assert (daily(workspace), aside(workspace)) == ([7], {"anonymized": 1})
@@ -116,6 +125,9 @@ def test_a_file_without_dates_is_one_days_searches(ingested, write):
     for day in (DAYS[1], DAYS[1]):
         workspace.ingest(log, date=day)
     assert daily(workspace) == [1210, 1210]
+    dated = write(export(DAYS[:1], 1).replace("data_date", "date"))
+    workspace = ingested(dated)
+    assert workspace.ingest(dated, date=DAYS[3])["rows"].to_list() == [0]
     assert daily(ingested(write("query\ntent\nstove\n"), date=at(0).date())) == [2]
 
 

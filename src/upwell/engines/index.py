@@ -32,7 +32,7 @@ class EmptyIndexError(UpwellError):
 class Shard(NamedTuple):
     key: str
     """Names the shard in a cursor. An index that is deleted and made again has new keys."""
-    index: str
+    index_name: str
     number: int
     page_size: int
 
@@ -76,7 +76,7 @@ class LiveIndex:
             body = {
                 "size": shard.page_size,
                 "query": {
-                    "bool": {"filter": [{"term": {"_index": shard.index}}, {"bool": {"should": unread}}]}
+                    "bool": {"filter": [{"term": {"_index": shard.index_name}}, {"bool": {"should": unread}}]}
                 },
                 "sort": [{"_seq_no": "asc"}],
                 "_source": list(columns),

@@ -28,7 +28,7 @@ _MOST_COLUMNS = 10_000
 _WRAPPER = "_source"
 _BULK_ACTION = r'^\s*\{\s*"(?:index|create|delete)"\s*:\s*\{\s*(?:"_[^{}]*)?\}\s*\}\s*$'
 _ARRAY = re.compile(rb"\s*\[\s*[{\]]")
-_RESPONSE = re.compile(rb'"hits"\s*:\s*\[\s*\{\s*"_(?:index|id|source)"')
+_RESPONSE = re.compile(rb'\{\s*"(?:took|_scroll_id|pit_id|hits)"[^\[]*"hits"\s*:\s*\[')
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def is_json_document(sample: bytes) -> bool:
     if _ARRAY.match(sample):
         return True
     first_line = sample.lstrip().partition(b"\n")[0].strip()
-    return first_line == b"{" or (first_line.startswith(b"{") and bool(_RESPONSE.search(first_line)))
+    return first_line == b"{" or bool(_RESPONSE.match(first_line))
 
 
 def as_json_lines(file: File, encoding: str | None) -> File:

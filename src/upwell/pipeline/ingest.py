@@ -14,6 +14,7 @@ from upwell.feedback import counted, note, warn
 from upwell.files.sources import Source
 from upwell.logs.formats.reading import Reading
 from upwell.logs.formats.recognition import FORMATS, read_log, read_logs
+from upwell.logs.formats.table import Dated
 from upwell.logs.options import LogOptions
 from upwell.logs.rules import UNREADABLE
 from upwell.logs.searches import SEGMENT, Encoder
@@ -115,11 +116,10 @@ class _Adding:
         return self._add_index(reading) if isinstance(source, str) else self._add_table(source, reading)
 
     def _add_table(self, source: Source, reading: Reading) -> StoredSource | None:
-        date = self._given.get("date")
-        same_date = [
-            stored for stored in self.manifest.sources if stored.reading["given"].get("date") == date
-        ]
-        candidates = with_same_start(reading.table, [stored for stored in same_date if stored.cursor is None])
+        # The same rows are other searches under another --date.
+        date = self._recorded(reading)["date"]
+        files = [s for s in self.manifest.sources if s.cursor is None and s.reading["date"] == date]
+        candidates = with_same_start(reading.table, files)
         earlier, has_more = longest_prefix(reading.table, candidates)
         if self._starts_anew(earlier, reading):
             earlier, has_more = None, True
@@ -128,14 +128,12 @@ class _Adding:
         if earlier and (found := earlier.reading["found"]) and found != reading.found:
             reading = read_log(source, replace(self.options, **found))
         added = self._take(reading, earlier)
-        longer = [stored for stored in candidates if stored.content.length > added.content.length]
-        if self.options.replace or FORMATS[reading.format].restated:
+        longer = (
+            [] if self.options.replace else [s for s in candidates if s.content.length > added.content.length]
+        )
+        if FORMATS[reading.format].restated:
             # Fewer rows may be just what is being corrected, unless the bytes show an earlier copy.
-            longer = (
-                []
-                if self.options.replace
-                else [s for s in longer if s.content.head_digest == added.content.head_digest]
-            )
+            longer = [stored for stored in longer if stored.content.head_digest == added.content.head_digest]
         return None if any(_starts_with(self.store, stored, added) for stored in longer) else added
 
     def _add_index(self, reading: Reading) -> StoredSource | None:
@@ -198,6 +196,7 @@ class _Adding:
             "roles": dict(reading.roles),
             "found": dict(reading.found),
             "given": self._given,
+            "date": reading.table.date if isinstance(reading.table, Dated) else None,
             **{name: getattr(self.options, name) for name in ("timezone", "search_path", "replace")},
         }
 

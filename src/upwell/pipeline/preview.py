@@ -4,6 +4,7 @@ import secrets
 import time
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 import pyarrow as pa
@@ -23,14 +24,14 @@ MOST_BYTES = 32 << 20
 
 _FIRST_SEARCHES = 10
 _COUNTS = pl.List(pl.Struct({"reason": pl.String, "rows": pl.Int64}))
-_SEARCH = {
+_SEARCH: dict[str, Any] = {
     "time": pl.Int64,
     "query": pl.String,
     "count": pl.Int64,
     "results": pl.Int64,
     "clicks": pl.List(pl.String),
 }
-_SCHEMA = {
+_SCHEMA: dict[str, Any] = {
     "source": pl.String,
     "format": pl.String,
     "description": pl.String,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from pathlib import Path
 
 import polars as pl
 
@@ -38,7 +39,10 @@ def with_replacements(
             return True
         if not _same_series(older, added) or _shards_of_one_export(older.name, added.name):
             return False
-        return older.id not in batch or _restates(store, older, added)
+        # A report sums up whole days, while a log of single events may have been cut anywhere.
+        whole_days = FORMATS[added.format].prefiltered and older.id not in batch
+        same_file = older.name == added.name and Path(added.name).is_absolute()
+        return whole_days or same_file or _restates(store, older, added)
 
     replaced = [older.id for older in manifest.sources if gives_way(older)]
     if not replaced:
@@ -77,7 +81,7 @@ def _shards_of_one_export(first: str, second: str) -> bool:
 
 
 def _restates(store: Store, older: StoredSource, newer: StoredSource) -> bool:
-    """Of two files given together, one restates the other if it repeats most of its rows, and else adds to it."""
+    """Whether the newer repeats most of the older's rows on the days that they share. If not, it adds to them."""
     shared = _days(older) & _days(newer)
     first, last = min(shared), max(shared)
 

@@ -21,7 +21,7 @@ from upwell.logs.rules import UNREADABLE
 from upwell.logs.searches import Parsed
 from upwell.logs.tabular import TIME_NAMES, as_text
 
-_SIGN = re.compile(rb'\[\d\d/\w{3}/\d{4}:\d\d:\d\d:\d\d(?:\.\d+)?(?: [+-]\d{4})?\]|"[A-Z]+ /\S* HTTP/\d')
+_SIGN = re.compile(rb'\[\d\d/\w{3}/\d{4}:[\d:.]+(?: [+-]\d{4})?\] |"[A-Z]+ /\S* HTTP/\d')
 _TARGET_NAMES = (
     "request uri", "request", "request url", "url original", "url full", "http target", "url", "page url",
     "page location", "uri", "request path", "path",
@@ -146,9 +146,9 @@ class AccessLog:
             # Some servers log each header as a list.
             text = {role: cell.str.strip_prefix('["').str.strip_suffix('"]') for role, cell in text.items()}
         cells = cells.select("row", **text)
-        readable = pl.col("time").str.contains(r"^\[?\d|^\w{3}\b") & (pl.coalesce("target", "args") != "")
-        if self.fields and self.roles.get("status"):
-            readable &= pl.col("status").str.len_bytes() > 0
+        readable = pl.coalesce("target", "args") != ""
+        if self.fields:
+            readable &= pl.col("time").str.contains(r"^\[?\d|^\w{3}\b") & pl.col("status").ne_missing("")
         requests = cells.filter(readable).with_columns(_method_and_target(self.roles))
         requests = self._with_users(requests).with_columns(pl.col("referer").fill_null(""))
         return requests, len(cells) - len(requests) if self.fields else 0
@@ -178,7 +178,7 @@ class AccessLog:
         requests = requests.with_columns(address=address.str.split_exact(",", 1).struct[0].str.strip_chars())
         forwarded = pl.col("forwarded").str.extract(_IP, 0)
         if "forwarded" not in self.roles and not self.options.log_format:
-            # Any other address that follows the usual fields is quoted or named, and this is not, behind a proxy.
+            # A bare address after the usual fields may be the server's own, so it counts only behind a proxy.
             rest = pl.when(pl.col("address").str.contains(_PRIVATE)).then(REST)
             quoted = pl.col(REST).str.extract(rf'(?:\s"|(?i:forwarded\w*|xff)="?)(?:{_IP})(?:[,"\s]|$)', 0)
             forwarded = quoted.fill_null(rest.str.extract(rf"\s(?:{_IP})(?:[,\s]|$)", 0)).str.extract(_IP, 0)

@@ -1,5 +1,6 @@
 """Finds out which format a log is in, by what it holds."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
@@ -11,6 +12,7 @@ from upwell.feedback import counted, warn
 from upwell.files import sources
 from upwell.files.blocks import newline_of
 from upwell.files.columns import QUERY_NAMES
+from upwell.files.finding import files_of
 from upwell.files.jsonlines import JsonLines, as_json_lines, is_json_document
 from upwell.files.lines import Lines
 from upwell.files.sources import File, Source, Table, TextTable, expand, format_of, open_table, text_sample
@@ -52,6 +54,7 @@ _ALIASES = {
 }
 _CONTAINERS = {"json": "jsonl", "ndjson": "jsonl", "xlsx": "excel"}
 _ENGINES = ("opensearch", "elasticsearch")
+_HEADER = re.compile(rb'\s*(?:"?[A-Za-z@][\w .@-]*"?[,;\t|])+"?[A-Za-z@][\w .@-]*"?[\r\n]')
 _FILE_ENDINGS = (
     ".csv", ".tsv", ".txt", ".log", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".gz", ".zst", ".zip",
     ".bz2", ".xz",
@@ -90,8 +93,10 @@ def listed(given: Sequence[Source], options: LogOptions) -> list[Source]:
     """Files, frames, and the addresses of live indexes."""
     found: list[Source] = []
     for source in expand(given):
-        is_file = isinstance(source, str) and _names_file(source, (options.format or "").lower())
-        found += sources.files_of(source) if is_file else [source]
+        if isinstance(source, str) and _names_file(source, (options.format or "").lower()):
+            found += files_of(source)
+        else:
+            found.append(source)
     if not found:
         raise UpwellError("Name at least one file or frame to read.")
     return found
@@ -151,27 +156,27 @@ def _open_file(
     try:
         found = container or format_of(file, options.encoding)
     except UpwellError as error:
-        raise (
-            error if "damaged" in str(error) or "Cannot read" in str(error) else NotALogError(str(error))
-        ) from None
+        if "is not text" in str(error) or "is empty" in str(error):
+            raise NotALogError(str(error)) from None
+        raise
     if found in ("csv", "jsonl"):
         sample = text_sample(file, options.encoding)
         if is_json_document(sample):
-            lines = as_json_lines(file, options.encoding)
-            return open_table(lines, (), "jsonl", "utf-8"), name
-        if found == "csv" and container is None and name in (None, "access", "solr"):
-            lined = (
-                "access"
-                if options.log_format or access.fits(sample)
-                else "solr"
-                if solr.fits(sample)
-                else None
-            )
-            if lined or name == "solr":
-                return TextTable(file, Lines(newline_of(sample)), options.encoding), name or lined
+            return open_table(as_json_lines(file, options.encoding), (), "jsonl", "utf-8"), name
+        if found == "csv" and container is None and (lined := _server_log(sample, name, options)):
+            return TextTable(file, Lines(newline_of(sample)), options.encoding), lined
     named = [name for name in (options.query_column, options.time_column) if name and not name.isdecimal()]
     expected = [*HEADER_NAMES, *google_ads.HEADER_NAMES, *search_console.HEADER_NAMES, *named]
     return open_table(file, expected, found, options.encoding), name
+
+
+def _server_log(sample: bytes, asked: str | None, options: LogOptions) -> str | None:
+    """A table may quote a server's lines in its cells, and so may a stranger's query, but it has a header."""
+    if options.log_format or asked == "solr":
+        return asked
+    if asked not in (None, "access") or _HEADER.match(sample):
+        return None
+    return "access" if access.fits(sample) else "solr" if asked is None and solr.fits(sample) else None
 
 
 def _read_table_or_urls(table: Table, options: LogOptions) -> Reading:

@@ -74,9 +74,12 @@ def _find(data: Array, at: int, end: int, endings: Array, first: int, last: int)
         byte = data[at]
         if byte == _BACKSLASH:
             at += 1
-        elif byte == wanted and _matches(data, at, end, endings, first, last):
-            if not (spaced and at > 0 and data[at - 1] == _COMMA):
-                return at
+        elif (
+            byte == wanted
+            and _matches(data, at, end, endings, first, last)
+            and not (spaced and at > 0 and data[at - 1] == _COMMA)
+        ):
+            return at
         at += 1
     return -1
 
@@ -115,19 +118,19 @@ def _digit(byte: int) -> int:
 @inner
 def _hex(data: Array, at: int, end: int) -> int:
     """Negative unless two hexadecimal digits stand here."""
-    return 16 * _digit(np.int64(data[at])) + _digit(np.int64(data[at + 1])) if at + 2 <= end else -1
+    return 16 * _digit(data[at]) + _digit(data[at + 1]) if at + 2 <= end else -1
 
 
 @inner
 def _decode(data: Array, at: int, end: int, escaped: bool, text: Array, place: int) -> int:
     while at < end and data[at] != _AMPERSAND:
-        byte, step = np.int64(data[at]), 1
+        byte, step = data[at], 1
         if byte == _PLUS:
             byte = _SPACE
         elif byte == _PERCENT and _hex(data, at + 1, end) >= 0:
             byte, step = _hex(data, at + 1, end), 3
         elif byte == _BACKSLASH and escaped and at + 1 < end:
-            byte, step = np.int64(data[at + 1]), 2
+            byte, step = data[at + 1], 2
             if byte == _X and _hex(data, at + 2, end) >= 0:
                 byte, step = _hex(data, at + 2, end), 4
             elif byte == _TAB or byte == _NEWLINE or byte == _RETURN:  # noqa: SIM109

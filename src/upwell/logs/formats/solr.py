@@ -13,7 +13,9 @@ from upwell.logs.formats.reading import Reading, finish, flag, whole_number
 from upwell.logs.options import LogOptions
 from upwell.logs.searches import SEGMENT, Flag, Parsed
 
-_SIGN = re.compile(rb"path=/\S* params=\{|\) \[[^\]\n]*\] o\.a\.s\.")
+_SIGN = re.compile(
+    rb"(?m)^[^,\n]{0,40}(?:,\d{3} )?\b(?:INFO|WARN)\b[^\n]{0,400}?(?:path=/\S* params=\{| o\.a\.s\.)"
+)
 _FIELDS = (("head", " path="), ("path", " params={"), ("params", "} "), ("tail", ""))
 _TIME = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 _OTHER_HANDLERS = r"^/(?:admin|update|replication|get|schema|config|export|stream|analysis|terms|mlt)\b"

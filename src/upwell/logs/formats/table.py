@@ -1,5 +1,6 @@
 """Any table with a column for each fact, JSON with its facts at any depth included."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -22,31 +23,29 @@ from upwell.logs.tabular import RESULTS_NAMES, SEGMENT_NAMES, TIME_NAMES, USER_N
 
 AGENT_NAMES = ("user agent", "http user agent", "ua", "user agent original", "cs user agent")
 
+_PATH = re.compile(r"[^\s.]+(?:\.[^\s.]+)+")
 _GIVEN_DATE = "--date"
-_NESTED_NAMES = {
-    "query": QUERY_NAMES,
-    "time": TIME_NAMES,
-    "user": USER_NAMES,
-}
 
 
 def find_field(names: Sequence[str], aliases: Sequence[str]) -> str | None:
     """The column with one of these names, or else the least nested one whose path ends in one."""
     if found := match_column(names, aliases):
         return found
-    paths = sorted((name.split(".") for name in names if "." in name), key=len, reverse=True)
+    paths = sorted((name.split(".") for name in names if _PATH.fullmatch(name)), key=len, reverse=True)
     endings = {".".join(path[-steps:]): ".".join(path) for steps in (1, 2) for path in paths}
     return endings.get(match_column(list(endings), aliases) or "")
 
 
 def read(table: Table, options: LogOptions) -> Reading:
-    if any("." in name for name in table.columns):
-        nested = {f"{role}_column": find_field(table.columns, names) for role, names in _NESTED_NAMES.items()}
-        if match_column(table.columns, TIME_NAMES) or options.date:
-            del nested["time_column"]
-        options = replace(
-            options, **{name: found for name, found in nested.items() if not getattr(options, name)}
-        )  # type: ignore[arg-type]
+    def nested(aliases: Sequence[str]) -> str | None:
+        return None if match_column(table.columns, aliases) else find_field(table.columns, aliases)
+
+    options = replace(
+        options,
+        query_column=options.query_column or nested(QUERY_NAMES),
+        time_column=options.time_column or (None if options.date else nested(TIME_NAMES)),
+        user_column=options.user_column or nested(USER_NAMES),
+    )
     table, log = prepare(table, options)
     roles = dict(log.roles)
     others = {"agent": AGENT_NAMES, "page": PAGE_NAMES, "results": RESULTS_NAMES}
@@ -65,7 +64,7 @@ def prepare(table: Table, options: LogOptions) -> tuple[Table, TabularLog]:
     except UpwellError as error:
         if "--query-column" in str(error):
             raise NotALogError(str(error)) from error
-        if options.time_column or "no time column" not in str(error):
+        if options.time_column or "--time-column" not in str(error):
             raise
         if options.date is None:
             raise UpwellError(

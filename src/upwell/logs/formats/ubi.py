@@ -56,9 +56,8 @@ def fits(table: Table) -> bool:
     names = set(table.columns)
     if "action_name" in names:
         return not names.isdisjoint(["query_id", "client_id", "user_query"]) and "timestamp" in names
-    return "user_query" in names and (
-        not names.isdisjoint(_HITS) or (is_json(table) and {"query_id", "timestamp"} <= names)
-    )
+    marked = not names.isdisjoint(_HITS) or (is_json(table) and "query_id" in names)
+    return marked and {"user_query", "timestamp"} <= names
 
 
 def read(table: Table, options: LogOptions) -> Reading:

@@ -23,7 +23,7 @@ _ASSET_PATH = (
     r"|^/(?:_next|static|assets|images?|img|cdn-cgi)\b"
 )
 _NO_DOCUMENT = (
-    r"(?i)^/?$|\.(?:json|xml|txt)$|ajax|graphql|/(?:api|track|collect|beacon|analytics|events?|metrics|pixel|log"
+    r"(?i)^/?$|/search/?$|\.(?:json|xml|txt)$|ajax|graphql|/(?:api|track|collect|beacon|analytics|events?|metrics|pixel|log"
     r"|login|logout|sign-?in|account|cart|basket|checkout|wishlist)(?:[/.]|$)"
 )
 _WEB_SEARCH = r"^\w+://(?:[^/]*\.)?(?:google|bing|duckduckgo|yahoo|yandex|baidu|ecosia)\.[a-z.]+/"
@@ -96,7 +96,8 @@ def searches_and_clicks(
         from_results=(pl.col("earlier") != "") & ~pl.col("referer").str.contains(_WEB_SEARCH),
         on_search_page=on_search_page,
     )
-    elsewhere = pl.col("from_results") & ~pl.col("on_search_page") & ~pl.col("suggestion")
+    elsewhere = pl.col("from_results") & ~(pl.col("on_search_page") & pl.col("query").is_not_null())
+    elsewhere &= ~pl.col("suggestion")
     visits = visits.with_columns(
         elsewhere=(elsewhere & (path != path_of(pl.col("referer")))).fill_null(False)
     )
