@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from upwell.arrays import Array
 from upwell.forecast.horizons import Axis
+
+T = TypeVar("T")
 
 PERIODS, HOURS, MINUTE_SLICES = 28, 48, 12
 """How many periods, hours and five-minute slices a case looks back."""
@@ -29,10 +31,11 @@ class Cases:
     searches: Array
     people: Array
     wordings: Array
+    spells: Array
+    """Hours in which a wording was searched."""
     site: Array
     hours: Array
-    """Searches by hour. This and the next two have no columns in a log of counts by period."""
-    site_hours: Array
+    """Searches by hour. This and the next have no columns in a log of counts by period."""
     minutes: Array
     new_users: Array
     """In the last week."""
@@ -47,8 +50,8 @@ class Cases:
     """By horizon: the searches in as long a stretch before the moment, as logged."""
     last_year: dict[int, Array]
     """By horizon: the searches in the same stretch a year earlier."""
-    rhythm: dict[int, Array]
-    """By horizon: how busy the site usually is then, where 1 is average."""
+    outlook: dict[int, Array]
+    """By horizon: the searches that the whole site can expect, given its level and rhythm."""
 
     def __len__(self) -> int:
         return len(self.origin)
@@ -69,10 +72,15 @@ class Lessons:
     weights: Array
     outcomes: dict[int, Array]
     """By horizon: the searches that followed, or NaN where the log does not show them all."""
+    traffic: dict[int, Array]
+    """By horizon: the whole site's searches that followed."""
 
     def __getitem__(self, chosen: Array) -> "Lessons":
-        outcomes = {horizon: values[chosen] for horizon, values in self.outcomes.items()}
-        return Lessons(self.cases[chosen], self.weights[chosen], outcomes)
+        return _combined([self], lambda arrays: arrays[0][chosen])
+
+    @staticmethod
+    def joined(parts: Sequence["Lessons"]) -> "Lessons":
+        return _combined(parts, np.concatenate)
 
     def known(self, horizon: int) -> Array:
         return ~np.isnan(self.outcomes[horizon])
@@ -88,10 +96,15 @@ class Lessons:
         return np.arange(len(origins)) % 3 == 0 if later.all() else later
 
 
-def _combined(parts: Sequence[Cases], combine: Callable[[list[Array]], Array]) -> Cases:
-    def merged(values: list[Any]) -> Any:
-        if isinstance(values[0], dict):
-            return {horizon: combine([value[horizon] for value in values]) for horizon in values[0]}
-        return values[0] if isinstance(values[0], Axis) else combine(values)
-
-    return Cases(*(merged([getattr(part, field.name) for part in parts]) for field in fields(Cases)))
+def _combined(parts: Sequence[T], combine: Callable[[list[Array]], Array]) -> T:
+    """Applies a function to the like arrays of several cases or lessons, however deep they lie."""
+    first: Any = parts[0]
+    every: Sequence[Any] = parts
+    if isinstance(first, dict):
+        first = {horizon: combine([part[horizon] for part in every]) for horizon in first}
+    elif isinstance(first, Cases | Lessons):
+        columns = ([getattr(part, field.name) for part in every] for field in fields(first))
+        first = type(first)(*(_combined(column, combine) for column in columns))
+    elif not isinstance(first, Axis):
+        first = combine(list(every))
+    return cast(T, first)

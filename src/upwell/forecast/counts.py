@@ -1,9 +1,13 @@
-"""The count model: a topic's recent rate carries on, and what is above its usual rate fades. It learns nothing."""
+"""The count model: a topic's share of traffic carries on, and what is above its usual share fades."""
 
 import numpy as np
 
 from upwell.arrays import Array
+from upwell.clock import DAY
 from upwell.forecast.cases import Cases
+
+_DOUBT_OF_YOUTH = 0.5
+"""A young topic's searches are spread over its age and this many periods more."""
 
 
 def decayed(counts: Array, half_life: float) -> Array:
@@ -12,11 +16,16 @@ def decayed(counts: Array, half_life: float) -> Array:
     return counts @ (weights / weights.sum())  # type: ignore[no-any-return]
 
 
+def share(cases: Cases, half_life: float) -> Array:
+    return decayed(cases.searches, half_life) / np.maximum(decayed(cases.site, half_life), 1e-9)  # type: ignore[no-any-return]
+
+
 def expected_searches(cases: Cases, horizon: int) -> Array:
-    periods = horizon / cases.axis.step
-    daily = cases.axis.period.days == 1
-    rate = decayed(cases.searches, 1.5 if daily else 0.7)
-    usual = np.minimum(rate, decayed(cases.searches, 10))
-    fade = 7 if daily else 1
-    lasting = fade * np.log1p(periods / fade)
-    return (usual * periods + (rate - usual) * lasting) * cases.rhythm[horizon]  # type: ignore[no-any-return]
+    half_life, fade = (1.5, 7) if cases.axis.step == DAY else (0.7, 1)
+    lately, fades = share(cases, half_life), horizon / cases.axis.step / fade
+    usual = np.minimum(lately, share(cases, 10))
+    # A topic is noticed for its first few searches, so only beyond those does a short life mean a high rate.
+    total, lived = cases.searches.sum(axis=1), 1 - 0.5 ** ((cases.age + _DOUBT_OF_YOUTH) / half_life)
+    lately = lately / lived ** (total / (total + 8))
+    coming = usual + (lately - usual) * np.log1p(fades) / fades
+    return coming * total / (total + 1) * cases.outlook[horizon]  # type: ignore[no-any-return]

@@ -24,6 +24,7 @@ Reader = Callable[[Array, int], tuple[pl.DataFrame, pl.DataFrame]]
 _MOST_SEARCHES, _MOST_TOTALS = 1_000_000, 3_000_000
 _LEAST_DETAILED_DAYS = 3
 _ROWS_AT_ONCE = 50_000
+_NO_ROWS = np.zeros(0, bool)
 _LEAST_IN_A_BURST, _TIMES_USUAL_IN_A_BURST = 3, 3
 
 
@@ -88,7 +89,7 @@ class Evidence:
         since: int,
         grain: int,
         origins: Collection[int] = (),
-        bursty: Array | None = None,
+        bursty: Array = _NO_ROWS,
     ) -> Past:
         """The chosen keys' last so many periods, to be looked at from T or whole grains before it."""
         calendar, timeline, numbers = self.calendar, self.calendar.timeline, np.flatnonzero(chosen)
@@ -99,8 +100,7 @@ class Evidence:
             key=positions(numbers, number),
             topic=topics[number],
         ).filter(pl.col("time") >= since)
-        if bursty is not None and bursty.any():
-            searches = _without_bursts(searches.with_columns(bursty=bursty[topics[searches["number"]]]))
+        searches = searches.with_columns(weight=_burst_weights(searches, bursty) if bursty.any() else 1.0)
         entries, totals = entries_of_searches(searches), self._totals(chosen, periods, since)
 
         by_slice = Ledger.of()
@@ -133,16 +133,18 @@ class Evidence:
             "searches",
             "people",
             "hours",
+            logged="searches",
             time=self.calendar.starts(table["period"].to_numpy() + timeline.periods - periods),
             key=positions(np.flatnonzero(chosen), table["number"].to_numpy()),
+            spells=pl.col("hours").bitwise_count_ones(),
             wordings=pl.repeat(1, len(table)),
         ).filter(pl.col("time") < until)
 
 
-def _without_bursts(searches: pl.DataFrame) -> pl.DataFrame:
-    """Of a bursty topic, only the searches between its bursts tell what is to come."""
-    count, hour = pl.col("count").sum(), pl.col("time") // HOUR
-    usual = count.over("topic") / (7 * 24)
-    in_hour = count.over("topic", hour)
+def _burst_weights(searches: pl.DataFrame, bursty: Array) -> pl.Series:
+    """A bursty topic's bursts say little of what is to come, so each hour of them counts as its square root."""
+    count = pl.col("count").sum()
+    usual, in_hour = count.over("topic") / (7 * 24), count.over("topic", pl.col("time") // HOUR)
     in_burst = (in_hour >= _LEAST_IN_A_BURST) & (in_hour >= _TIMES_USUAL_IN_A_BURST * usual)
-    return searches.filter(~(pl.col("bursty") & in_burst))
+    is_bursty = pl.Series(bursty[searches["topic"].to_numpy()])
+    return searches.select(pl.when(in_burst & is_bursty).then(in_hour**-0.5).otherwise(1)).to_series()

@@ -25,17 +25,17 @@ def horizons_needed(axis: Axis, horizons: Collection[int]) -> list[int]:
     return sorted({*horizons, *(rung for rung in axis.rungs if rung <= top)})
 
 
-def fit(name: str, lessons: Lessons, rung: int) -> Learned:
+def fit(name: str, lessons: Lessons, rung: int, nearer: Learned) -> Learned:
     """What a model learns at one rung, and the `spread` of its errors on the latest lessons, held out.
 
     `shown` says whether the log has shown enough outcomes at this horizon to learn from.
     """
     model, known = MODELS[name], lessons.at(rung)
-    shown = len(known.cases) >= _LEAST_LESSONS
+    shown = len(known.cases) >= _LEAST_LESSONS and bool(nearer.get("shown", True))
     learned = tried = {}
     if shown and not isinstance(model, Rule):
         held_out = known.latest()
-        learned, tried = model.learn(lessons, rung), model.learn(known[~held_out], rung)
+        learned, tried = model.learn(lessons, rung, nearer), model.learn(known[~held_out], rung, nearer)
         known = known[held_out]
     elif not isinstance(model, Rule):
         model = MODELS["count"]
@@ -100,21 +100,13 @@ class Ladder:
 
     def _rung(self, cases: Cases, rung: int, climbed: dict[int, Array]) -> Array:
         """Rungs are reached from that of one period, and each is bounded by the one it was reached from."""
-        if rung in climbed:
-            return climbed[rung]
-        rungs, step = self.axis.rungs, self.axis.step
-        if rung == step:
-            band = self._learned(cases, rung)
-        else:
-            start = rungs[rungs.index(rung) + (1 if rung < step else -1)]
-            reached = self._rung(cases, start, climbed)
-            if self._is_shown(rung) or self._is_rule:
-                band = self._learned(cases, rung)
-            else:
-                band = _extended(reached, cases, start, rung)
-            band = np.minimum(band, reached) if rung < step else np.maximum(band, reached)
-        climbed[rung] = band
-        return band
+        if rung not in climbed:
+            if (nearer := self.axis.nearer(rung)) is None:
+                return climbed.setdefault(rung, self._learned(cases, rung))
+            reached, is_learned = self._rung(cases, nearer, climbed), self._is_shown(rung) or self._is_rule
+            band = self._learned(cases, rung) if is_learned else _extended(reached, cases, nearer, rung)
+            climbed[rung] = np.minimum(band, reached) if rung < nearer else np.maximum(band, reached)
+        return climbed[rung]
 
     def _learned(self, cases: Cases, rung: int) -> Array:
         learned = self.fitted(self.model, rung)

@@ -10,9 +10,11 @@ from upwell.arrays import Array
 from upwell.clock import DAY, HOUR
 from upwell.logs.searches import UNKNOWN_USER
 
-MEASURES = ("searches", "people", "wordings", "new_users", "repeat_users")
-"""`people` counts a user once for each key and day, and `wordings` a key once a day. A topic's `new_users` had not
-searched for it in the past week, and its `repeat_users` come back to it within one; only single searches tell these."""
+MEASURES = ("logged", "searches", "people", "wordings", "spells", "new_users", "repeat_users")
+"""`logged` counts every search; the others play down a bursty topic's bursts. `people` counts a user once for
+each key and day, `wordings` a key once a day, and `spells` a key once an hour.
+A topic's `new_users` had not searched for it in the past week,
+and its `repeat_users` come back to it within one; only single searches tell these two."""
 
 _VISIT, _MEMORY = HOUR, 7 * DAY
 
@@ -36,7 +38,7 @@ class Ledger:
             {name: table[name].to_numpy() for name in MEASURES},
         )
 
-    def total(self, rows: Array, size: int, start: int, end: int, measure: str = "searches") -> Array:
+    def total(self, rows: Array, size: int, start: int, end: int, measure: str = "logged") -> Array:
         first, last = np.searchsorted(self.time, (start, end))
         return np.bincount(rows[self.key[first:last]] + 1, self.measures[measure][first:last], size + 1)[1:]
 
@@ -54,20 +56,20 @@ class Ledger:
 
 
 def entries_of_searches(searches: pl.DataFrame) -> pl.DataFrame:
-    """Ledger entries for searches in time order: `time, key, topic, user, count`."""
+    """Ledger entries for searches in time order: `time, key, topic, user, count, weight`."""
     time, known = pl.col("time"), pl.col("user") != UNKNOWN_USER
     searches = searches.with_columns(day=time // DAY)
     # Which of a user's searches at one moment comes first must not depend on the order of hashes.
     wait = searches.sort("time", "key").with_columns(wait=time.diff().over("topic", "user"))
-    return wait.select(
-        "time",
-        "key",
+    measures = wait.select(
         searches="count",
         people=pl.when(known).then(pl.struct("key", "day", "user").is_first_distinct()).otherwise("count"),
         wordings=pl.struct("key", "day").is_first_distinct().cast(pl.Int64),
+        spells=pl.struct("key", hour=time // HOUR).is_first_distinct().cast(pl.Int64),
         new_users=(known & (pl.col("wait").fill_null(_MEMORY) >= _MEMORY)).cast(pl.Int64),
         repeat_users=(known & pl.col("wait").is_between(_VISIT, _MEMORY, closed="left")).cast(pl.Int64),
     )
+    return wait.select("time", "key", logged="count").hstack(measures * wait["weight"])
 
 
 def gathered(entries: pl.DataFrame, step: int, origin: int) -> pl.DataFrame:

@@ -10,6 +10,7 @@ from upwell.clock import DAY, HOUR, MINUTE
 from upwell.forecast.cases import HOURS, MINUTE_SLICES, PERIODS, Cases
 from upwell.forecast.horizons import Axis
 from upwell.forecast.ledger import Ledger
+from upwell.forecast.outlook import Outlook
 from upwell.forecast.site import Site
 
 SLICE = 5 * MINUTE
@@ -46,9 +47,9 @@ class Past:
         mending = _mending(site.logged(edges))
         # Filling in must not give a topic a past before its birth, unless the log itself starts later.
         possible = (edges[:0:-1] > born[:, None]) | (edges[:0:-1] <= site.start)
-        searches, people, wordings = (
+        searches, people, wordings, spells = (
             counts @ mending * possible
-            for counts in ledger.slices(rows, size, edges, "searches", "people", "wordings")
+            for counts in ledger.slices(rows, size, edges, "searches", "people", "wordings", "spells")
         )
         week = origin - axis.week * axis.step
         new_users, repeat_users = (
@@ -56,6 +57,8 @@ class Past:
             for name in ("new_users", "repeat_users")
         )
         until_birth, until_now = site.before(born), site.before(np.array(origin))
+        traffic = site.between(edges) @ mending
+        outlook = Outlook.of(traffic[: max(1, (edges[1:] > site.start).sum())][::-1], axis.step == DAY)
         return Cases(
             axis,
             np.full(size, origin),
@@ -64,14 +67,20 @@ class Past:
             searches,
             people,
             wordings,
-            np.broadcast_to(site.between(edges) @ mending, searches.shape),
+            spells,
+            np.broadcast_to(traffic, searches.shape),
             *self._within_days(origin, rows, size),
             new_users,
             repeat_users,
             *self._a_year_ago(origin, rows, size),
             previous={horizon: self.searches(rows, size, origin - horizon, origin) for horizon in horizons},
             last_year={horizon: self._last_year(rows, size, origin, horizon) for horizon in horizons},
-            rhythm={horizon: np.full(size, site.rhythm(origin, horizon)) for horizon in horizons},
+            outlook={
+                horizon: np.full(
+                    size, outlook.searches(horizon / axis.step) * site.hourly_rhythm(origin, horizon)
+                )
+                for horizon in horizons
+            },
         )
 
     def births(self, rows: Array, size: int, origin: int) -> Array:
@@ -101,9 +110,9 @@ class Past:
         earlier = self.by_period.total(rows, size, start + part - self.axis.step, start + part)
         return whole + earlier * part / self.axis.step  # type: ignore[no-any-return]
 
-    def _within_days(self, origin: int, rows: Array, size: int) -> tuple[Array, Array, Array]:
+    def _within_days(self, origin: int, rows: Array, size: int) -> tuple[Array, Array]:
         if self.axis.period.counted:
-            return np.zeros((size, 0)), np.zeros((size, 0)), np.zeros((size, 0))
+            return np.zeros((size, 0)), np.zeros((size, 0))
         edges = origin + HOUR * np.arange(-HOURS, 1)
         [hours] = self.by_slice.slices(rows, size, edges, "searches")
         [minutes] = self.by_slice.slices(
@@ -111,7 +120,7 @@ class Past:
         )
         if origin <= self.detailed_from:
             minutes = np.repeat(hours[:, :1] / MINUTE_SLICES, MINUTE_SLICES, axis=1)
-        return hours, np.broadcast_to(self.site.between(edges), hours.shape), minutes
+        return hours, minutes
 
     def _a_year_ago(self, origin: int, rows: Array, size: int) -> tuple[Array, Array, Array]:
         axis, then = self.axis, origin - self.axis.year

@@ -41,7 +41,7 @@ def _table(cases: Cases) -> Array:
     week = _week(cases)
     later = expected_searches(cases, 2 * week) - expected_searches(cases, week)
     odds = 1.5 * np.log((np.maximum(later, 0) + 0.05) / _bar(cases)) - 0.5
-    return np.column_stack([odds, *features(cases, week).values()])
+    return np.column_stack([odds, *features(cases).values()])
 
 
 def _week(cases: Cases) -> int:

@@ -10,8 +10,11 @@ Learned = dict[str, Array]
 
 
 class Model(Protocol):
-    def learn(self, lessons: Lessons, horizon: int) -> Learned:
-        """Learn from past cases, some of which have an outcome at this horizon."""
+    def learn(self, lessons: Lessons, horizon: int, nearer: Learned) -> Learned:
+        """Learn from past cases, some of which have an outcome at this horizon.
+
+        Horizons are learned outwards from one period. `nearer` is what was learned at the one before, if any.
+        """
 
     def forecast(self, learned: Learned, cases: Cases, horizon: int) -> Array:
         """Each case's searches over the horizon. A row's answer depends on that row alone."""

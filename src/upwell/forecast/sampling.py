@@ -7,7 +7,7 @@ import numpy as np
 
 from upwell.arrays import Array
 from upwell.clock import DAY, HOUR
-from upwell.forecast.cases import PERIODS, Cases, Lessons
+from upwell.forecast.cases import PERIODS, Lessons
 from upwell.forecast.horizons import Axis
 from upwell.forecast.lineage import Lineage
 from upwell.forecast.past import Past
@@ -62,12 +62,8 @@ class Sample:
     """For each moment to learn from, the last day of which it knows."""
 
     def lessons(self, horizons: Collection[int]) -> Lessons:
-        parts = [self._lessons_at(origin, horizons) for origin in self.last_days or [self.past.site.start]]
-        return Lessons(
-            Cases.joined([part.cases for part in parts]),
-            np.concatenate([part.weights for part in parts]),
-            {horizon: np.concatenate([part.outcomes[horizon] for part in parts]) for horizon in horizons},
-        )
+        origins = self.last_days or [self.past.site.start]
+        return Lessons.joined([self._lessons_at(origin, horizons) for origin in origins])
 
     def _lessons_at(self, origin: int, horizons: Collection[int]) -> Lessons:
         past, size = self.past, self.lineage.size
@@ -83,6 +79,7 @@ class Sample:
             past.cases(origin, rows, len(chosen), horizons),
             weights,
             {horizon: past.outcomes(origin, later, len(chosen), horizon) for horizon in horizons},
+            {horizon: np.full(len(chosen), past.site.ahead(origin, horizon)) for horizon in horizons},
         )
 
     def _choose(self, origin: int, topics: Array) -> tuple[Array, Array]:
@@ -100,7 +97,9 @@ class Sample:
         surging = latest[chosen] > 1.5 * expected + 2 * np.sqrt(expected + 1)
         born = past.first_seen[chosen]
         young = born >= max(starts[1], past.site.start + (origin - past.site.start) // 4)
-        likeness = np.where(young | surging, 1, _ORDINARY)
+        users = past.by_period.total(topics, size, starts[1], origin, "new_users")[chosen]
+        alone = (users == 1) & (starts[1] >= past.users_from)
+        likeness = np.where((young | surging) & ~alone, 1, _ORDINARY)
 
         # Priority sampling: busy topics are likelier to be drawn, and weigh less for it.
         priority = likeness * np.log2(2 + latest[chosen])

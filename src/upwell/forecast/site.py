@@ -6,7 +6,7 @@ from statistics import median
 import numpy as np
 
 from upwell.arrays import Array
-from upwell.clock import DAY, WEEK
+from upwell.clock import DAY
 from upwell.forecast.horizons import Axis
 
 _LEAST_TO_MISS = 5
@@ -59,22 +59,21 @@ class Site:
         edges = self.axis.edges(origin + periods * self.axis.step, periods)
         return float(self.logged(edges).mean()) if periods else 1.0
 
-    def rhythm(self, origin: int, horizon: int) -> float:
-        """How busy this stretch of the day or week usually is, where 1 is average."""
-        if self.axis.step != DAY or horizon >= WEEK:
-            return 1.0
-        weekly = self._usual_share(origin, horizon, WEEK, 4)
-        daily = self._usual_share(origin, horizon, DAY, 7) if horizon < DAY else []
-        return median([*weekly, *daily, *[1.0] * (not daily and len(weekly) < 3)])
+    def ahead(self, origin: int, horizon: int) -> float:
+        """The searches over a horizon, made up for any outage."""
+        logged = self.between(np.array([origin, origin + horizon]))[0]
+        return float(logged / max(self.logged_ahead(origin, horizon), 1e-9))
 
-    def _usual_share(self, origin: int, horizon: int, cycle: int, cycles: int) -> list[float]:
-        starts = origin - cycle * np.arange(1, cycles + 1)
-        # A cycle around the stretch, and not after it, keeps a trend from passing for rhythm.
-        around = np.minimum(starts + (horizon - cycle) // 2, origin - cycle)
-        part = self.before(starts + horizon) - self.before(starts)
-        whole = self.before(around + cycle) - self.before(around)
-        shares = (part + 1) / (whole * horizon / cycle + 1)
-        return shares[(around >= self.start) & (whole > 0)].tolist()  # type: ignore[no-any-return]
+    def hourly_rhythm(self, origin: int, horizon: int) -> float:
+        """How busy this part of the day was over the last week, where 1 is average."""
+        starts = origin - DAY * np.arange(1, 8)
+        if horizon >= DAY or self.axis.period.counted:
+            return 1.0
+        starts = starts[starts >= self.start]
+        part, whole = (
+            (self.before(starts + length) - self.before(starts)).sum() for length in (horizon, DAY)
+        )
+        return float((part + 2) / (whole * horizon / DAY + 2))
 
 
 def _logged_shares(searches: Array, week: int) -> Array:

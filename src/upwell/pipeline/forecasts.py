@@ -79,7 +79,11 @@ class Forecaster:
 
     def ladder(self, model: str) -> Ladder:
         def fitted(name: str, rung: int) -> Learned:
-            return self.kept((name, rung), lambda lessons: fit(name, lessons, rung))
+            def learn(lessons: Lessons) -> Learned:
+                nearer = lessons.cases.axis.nearer(rung)
+                return fit(name, lessons, rung, fitted(name, nearer) if nearer else {})
+
+            return self.kept((name, rung), learn)
 
         return Ladder(self.calendar.axis, model, fitted)
 

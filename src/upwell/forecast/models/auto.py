@@ -1,27 +1,90 @@
-"""The default model."""
+"""The default model: the count model, times a factor that is learned across topics.
+
+The factor's logarithm is a penalised regression on the features and on bends of them, so with few lessons it is
+near 0. Each horizon learns only how it differs from the nearer one, which has more and fresher lessons.
+"""
 
 import numpy as np
 
 from upwell.arrays import Array
 from upwell.forecast.cases import Cases, Lessons
 from upwell.forecast.counts import expected_searches
-from upwell.forecast.features import features
+from upwell.forecast.features import circumstances, features
 from upwell.forecast.protocol import Learned
-from upwell.forecast.regression import centred, ranges_of, ridge, searches_of, with_constant
+from upwell.forecast.regression import centred, ranges_of, ridge, searches_of, sigmoid, with_constant
+
+_FIRST_PENALTY, _LATER_PENALTY = 3, 15
+_BENDS, _STEPS = 48, 3
+_SHARED_LUCK = 0.6
+"""How much of the luck that a lesson had at the nearer horizon is taken out of its outcome."""
+_LEAST_COUNT = 0.03
 
 
 class Auto:
-    def learn(self, lessons: Lessons, horizon: int) -> Learned:
+    def learn(self, lessons: Lessons, horizon: int, nearer: Learned) -> Learned:
         known = lessons.at(horizon)
-        table = np.column_stack(list(features(known.cases, horizon).values()))
-        ranges = ranges_of(table, known.weights)
-        errors = np.log1p(known.outcomes[horizon]) - np.log1p(expected_searches(known.cases, horizon))
+        cases, table = known.cases, _table(known.cases)
+        ranges = nearer["ranges"] if nearer else ranges_of(table, known.weights)
+        basis, target = _basis(centred(table, ranges)), _target(known, horizon)
+        factor = np.zeros(len(cases))
+        if nearer:
+            factor, before = _log_factor(nearer, basis, cases), int(nearer["horizons"][-1])
+            if before < horizon:
+                luck = _target(known, before) - np.logaddexp(0, _log_count(cases, before) + factor)
+                target = target - _SHARED_LUCK * np.nan_to_num(luck)
+        start, penalty = _log_count(cases, horizon) + factor, _LATER_PENALTY if nearer else _FIRST_PENALTY
+        slopes = _regress(_design(basis, cases, horizon), start, target, known.weights, penalty)
         return {
             "ranges": ranges,
-            "slopes": ridge(with_constant(centred(table, ranges)), errors, known.weights, 30),
+            "horizons": np.array([*nearer.get("horizons", []), horizon]),
+            "slopes": np.array([*nearer.get("slopes", []), slopes]),
         }
 
     def forecast(self, learned: Learned, cases: Cases, horizon: int) -> Array:
-        table = np.column_stack(list(features(cases, horizon).values()))
-        correction = with_constant(centred(table, learned["ranges"])) @ learned["slopes"]
-        return searches_of(np.log1p(expected_searches(cases, horizon)) + correction)
+        basis = _basis(centred(_table(cases), learned["ranges"]))
+        return searches_of(np.logaddexp(0, _log_count(cases, horizon) + _log_factor(learned, basis, cases)))
+
+
+def _table(cases: Cases) -> Array:
+    return np.column_stack(list(features(cases).values()))
+
+
+def _basis(table: Array) -> Array:
+    """The features; the same as they differ between small and large topics; and bends along fixed directions."""
+    plain, rng = with_constant(table), np.random.RandomState(0)
+    directions = np.vstack([0.7 * rng.normal(size=_BENDS), rng.normal(size=(table.shape[1], _BENDS)) / 3])
+    size = 0.7 * np.tanh(0.7 * table[:, :1])
+    return np.hstack([plain, plain * size, np.abs(plain @ directions) * (3 / np.sqrt(_BENDS))])
+
+
+def _design(basis: Array, cases: Cases, horizon: int) -> Array:
+    return np.column_stack([basis, *circumstances(cases, horizon).values()])
+
+
+def _log_count(cases: Cases, horizon: int) -> Array:
+    return np.log(expected_searches(cases, horizon) + _LEAST_COUNT * (horizon / cases.axis.step) ** 0.5)  # type: ignore[no-any-return]
+
+
+def _log_factor(learned: Learned, basis: Array, cases: Cases) -> Array:
+    shared, particular = np.split(learned["slopes"], [basis.shape[1]], axis=1)
+    factor = basis @ shared.sum(axis=0)
+    for horizon, slopes in zip(learned["horizons"].tolist(), particular, strict=True):
+        factor += slopes @ np.array(list(circumstances(cases, horizon).values()))
+    return factor  # type: ignore[no-any-return]
+
+
+def _target(lessons: Lessons, horizon: int) -> Array:
+    """log(1 + outcome), had the site been as busy as expected. A jump in its traffic teaches nothing of topics."""
+    surprise = (lessons.traffic[horizon] + 10) / (lessons.cases.outlook[horizon] + 10)
+    return np.log1p(lessons.outcomes[horizon] / np.clip(surprise, 0.2, 5))  # type: ignore[no-any-return]
+
+
+def _regress(design: Array, start: Array, target: Array, weights: Array, penalty: float) -> Array:
+    """Least squares for log(1 + exp(start + design @ slopes)), by the Gauss-Newton method."""
+    slopes = np.zeros(design.shape[1])
+    for _ in range(_STEPS):
+        fitted = design @ slopes
+        gradient = np.maximum(sigmoid(start + fitted), 0.03)
+        step = np.clip((target - np.logaddexp(0, start + fitted)) / gradient, -30, 30)
+        slopes = ridge(design, fitted + step, weights * gradient**2, penalty)
+    return slopes

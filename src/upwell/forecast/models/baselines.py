@@ -17,7 +17,7 @@ class Rule:
 
     rule: Callable[[Cases, int], Array]
 
-    def learn(self, lessons: Lessons, horizon: int) -> Learned:
+    def learn(self, lessons: Lessons, horizon: int, nearer: Learned) -> Learned:
         return {}
 
     def forecast(self, learned: Learned, cases: Cases, horizon: int) -> Array:
@@ -42,7 +42,7 @@ def last_year(cases: Cases, horizon: int) -> Array:
 class SzaboHuberman:
     """Later popularity is a constant multiple of earlier, fitted in logarithms."""
 
-    def learn(self, lessons: Lessons, horizon: int) -> Learned:
+    def learn(self, lessons: Lessons, horizon: int, nearer: Learned) -> Learned:
         known = lessons.at(horizon)
         growth = np.log1p(known.outcomes[horizon]) - np.log1p(known.cases.previous[horizon])
         return {"growth": np.array(growth @ known.weights / max(known.weights.sum(), 1e-9))}

@@ -26,7 +26,7 @@ def fitted_searches(matrix: Array, slopes: Array, logged: bool = True) -> Array:
 class Linear:
     """Least squares on the design matrix. T1, ε and raw or log are chosen on held-out lessons."""
 
-    def learn(self, lessons: Lessons, horizon: int) -> Learned:
+    def learn(self, lessons: Lessons, horizon: int, nearer: Learned) -> Learned:
         def learn(choice: Learned, some: Lessons) -> Learned:
             design = design_of(choice)
             matrix = design.matrix(some.cases)
@@ -43,12 +43,12 @@ class Linear:
 class Logistic:
     """The chance that a topic recurs, on the design matrix, weighs the growth of those topics that did."""
 
-    def learn(self, lessons: Lessons, horizon: int) -> Learned:
+    def learn(self, lessons: Lessons, horizon: int, nearer: Learned) -> Learned:
         def learn(choice: Learned, some: Lessons) -> Learned:
             recurred = some.outcomes[horizon] > 0
             matrix = with_constant(design_of(choice).matrix(some.cases))
             odds = logistic(matrix, recurred, some.weights, _PENALTY)
-            return {"odds": odds} | SzaboHuberman().learn(some[recurred], horizon)
+            return {"odds": odds} | SzaboHuberman().learn(some[recurred], horizon, {})
 
         choices = list(map(as_choice, designs(lessons.cases)))
         return tuned(choices, learn, self.forecast, lessons.at(horizon), horizon)
@@ -63,7 +63,7 @@ class Logistic:
 class Arma:
     """Least squares on the latest periods, first and second differences, and moving-average errors."""
 
-    def learn(self, lessons: Lessons, horizon: int) -> Learned:
+    def learn(self, lessons: Lessons, horizon: int, nearer: Learned) -> Learned:
         known = lessons.at(horizon)
         return {"slopes": least_squares(_arma_terms(known.cases), known.outcomes[horizon], known.weights)}
 

@@ -36,7 +36,7 @@ class Markov:
     second_order: bool = False
     by_weekday: bool = False
 
-    def learn(self, lessons: Lessons, horizon: int) -> Learned:
+    def learn(self, lessons: Lessons, horizon: int, nearer: Learned) -> Learned:
         cases = (known := lessons.at(lessons.cases.axis.step)).cases
         searches = known.outcomes[cases.axis.step]
         latter_half = (

@@ -11,15 +11,15 @@ from upwell.forecast.regression import searches_of
 
 _MOST_LESSONS = 700
 """The cost of a fit grows with the square of its lessons, or faster."""
-_COSTS = (0.1, 1.0)
+_COSTS = (0.3, 3.0)
 _ROWS_AT_ONCE = 5000
 
 
 class SupportVectors:
     """It takes the T1 and ε that suit `linear`, as logarithms, and chooses its cost on held-out lessons."""
 
-    def learn(self, lessons: Lessons, horizon: int) -> Learned:
-        design = design_of(Linear().learn(lessons, horizon))._replace(logged=True)
+    def learn(self, lessons: Lessons, horizon: int, nearer: Learned) -> Learned:
+        design = design_of(Linear().learn(lessons, horizon, {}))._replace(logged=True)
 
         def learn(choice: Learned, some: Lessons) -> Learned:
             from sklearn.svm import SVR
@@ -28,7 +28,7 @@ class SupportVectors:
             matrix = design.matrix(some.cases)
             # No lesson is longer than 1 once scaled, which keeps the cubes tame and the solver quick.
             scale = np.array(max(1.0, float((matrix**2).sum(axis=1).max())))
-            machine = SVR(kernel="precomputed", C=float(choice["cost"]), epsilon=0.2)
+            machine = SVR(kernel="precomputed", C=float(choice["cost"]), epsilon=0.03, tol=0.01)
             weights = some.weights / some.weights.mean()
             machine.fit(_kernel(matrix, matrix, scale), np.log1p(some.outcomes[horizon]), weights)
             support = {"support": matrix[machine.support_], "duals": machine.dual_coef_[0]}
