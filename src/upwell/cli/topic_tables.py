@@ -30,7 +30,8 @@ def show_topics(table: pl.DataFrame, every: bool, title: str | None = None) -> N
     shown = table if every else table.head(_TOP)
     horizons = [name.removeprefix("forecast_") for name in table.columns if name.startswith("forecast_")]
     people = "searches" if table["users"].null_count() else "users"
-    numbers = [people, "last 7d", *(f"next {horizon}" for horizon in horizons)]
+    stars = {horizon: "*" * table[f"extrapolated_{horizon}"].any() for horizon in horizons}
+    numbers = [people, "last 7d", *(f"next {horizon}{stars[horizon]}" for horizon in horizons)]
     grid = Table(
         Column(
             "topic", no_wrap=True, max_width=max(20, min(60, width - 58 - 18 * (width >= _WIDTH_FOR_IDS)))
@@ -51,6 +52,8 @@ def show_topics(table: pl.DataFrame, every: bool, title: str | None = None) -> N
         )
     Console(width=width).print(grid)
     print("Forecasts are searches, with an 80% range. ? marks a topic that chance could explain.")
+    if any(stars.values()):
+        print("* is extrapolated: the log is too short to have shown so long a horizon.")
     if len(shown) < len(table):
         note(f"Showing {len(shown)} of {len(table):,} topics; --all shows the rest.")
 
@@ -65,6 +68,8 @@ def _cells(row: dict[str, Any], people: str, horizons: list[str]) -> list[tuple[
     doubt = "" if row["significant"] or row["kind"] == "variant" else "?"
     if row["bursty"]:
         detail = "in bursts"
+    elif row["seasonal"]:
+        detail = "seasonal"
     elif row["times_usual"] is not None:
         detail = f"{row['times_usual']:.{row['times_usual'] < 10:d}f}x usual"
     else:

@@ -1,7 +1,7 @@
 """What a model is shown: topics as they stood at some moments and, to learn from, what came next."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -35,8 +35,11 @@ class Cases:
     """Hours in which a wording was searched."""
     site: Array
     hours: Array
-    """Searches by hour. This and the next have no columns in a log of counts by period."""
+    """Searches by hour. This and the next two have no columns in a log of counts by period."""
+    site_hours: Array
     minutes: Array
+    bursts: Array
+    """The searches that were played down as bursts."""
     new_users: Array
     """In the last week."""
     repeat_users: Array
@@ -86,7 +89,18 @@ class Lessons:
         return ~np.isnan(self.outcomes[horizon])
 
     def at(self, horizon: int) -> "Lessons":
-        return self[self.known(horizon)]
+        known = self.known(horizon)
+        return self if known.all() else self[known]
+
+    def thinned(self, most: int) -> "Lessons":
+        """At most so many draws, evenly spaced by weight. Each weighs as much as those it stands for."""
+        if len(self.weights) <= most:
+            return self
+        ends = np.cumsum(self.weights)
+        drawn, times = np.unique(
+            np.searchsorted(ends, (np.arange(most) + 0.5) * ends[-1] / most), return_counts=True
+        )
+        return replace(self[drawn], weights=times * ends[-1] / most)
 
     def latest(self) -> Array:
         """Marks the latest third, to be held out: whole moments, unless there is only one."""

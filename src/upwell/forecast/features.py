@@ -68,11 +68,15 @@ def _age(cases: Cases) -> dict[str, Array]:
 
 
 def _excitement(cases: Cases) -> dict[str, Array]:
-    """Searches beget searches, so the last minutes and hours say more than their share."""
-    day = np.log1p(cases.hours[:, :24].sum(axis=1))
-    latest = {f"last {hours}h": cases.hours[:, :hours].sum(axis=1) for hours in (1, 4, 12)}
-    latest["last 15m"] = cases.minutes[:, :3].sum(axis=1)
-    return {name: np.log1p(searches) - day / 2 for name, searches in latest.items()}
+    """Searches beget searches. The last hours are set against the site's, so night and outages are no lull."""
+    day = cases.hours[:, :24].sum(axis=1) / np.maximum(cases.site_hours.sum(axis=1), 1e-9)
+    due = day[:, None] * cases.site_hours[:, :12].cumsum(axis=1)
+    came = cases.hours[:, :12].cumsum(axis=1)
+    named = {
+        f"last {hours}h": _log(came[:, hours - 1] + 0.5) - _log(due[:, hours - 1] + 0.5)
+        for hours in (1, 4, 12)
+    }
+    return named | {"last 15m": np.log1p(cases.minutes[:, :3].sum(axis=1)) - np.log1p(came[:, 0] / 4)}
 
 
 def _log(rate: Array) -> Array:

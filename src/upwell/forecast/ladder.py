@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from upwell.arrays import Array
+from upwell.clock import WEEK
 from upwell.forecast.cases import Cases, Lessons
 from upwell.forecast.counts import expected_searches
 from upwell.forecast.horizons import Axis
@@ -70,6 +71,9 @@ class Ladder:
         """For each horizon, three rows: the forecast, and the low and high ends of its 80% interval."""
         climbed: dict[int, Array] = {}
         bands = {horizon: self._at(cases, horizon, climbed) for horizon in horizons}
+        # Bursts are not forecast, but they may come again.
+        for horizon, band in bands.items():
+            bands[horizon] = band + np.outer([0, 0, min(1, horizon / WEEK)], cases.bursts)
         if self._is_rule:
             for horizon, (_, low, high) in bands.items():
                 exact = MODELS[self.model].forecast({}, cases, horizon)

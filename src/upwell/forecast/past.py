@@ -70,6 +70,9 @@ class Past:
             spells,
             np.broadcast_to(traffic, searches.shape),
             *self._within_days(origin, rows, size),
+            np.subtract(
+                *(ledger.total(rows, size, edges[0], origin, name) for name in ("logged", "searches"))
+            ),
             new_users,
             repeat_users,
             *self._a_year_ago(origin, rows, size),
@@ -110,9 +113,9 @@ class Past:
         earlier = self.by_period.total(rows, size, start + part - self.axis.step, start + part)
         return whole + earlier * part / self.axis.step  # type: ignore[no-any-return]
 
-    def _within_days(self, origin: int, rows: Array, size: int) -> tuple[Array, Array]:
+    def _within_days(self, origin: int, rows: Array, size: int) -> tuple[Array, Array, Array]:
         if self.axis.period.counted:
-            return np.zeros((size, 0)), np.zeros((size, 0))
+            return np.zeros((size, 0)), np.zeros((size, 0)), np.zeros((size, 0))
         edges = origin + HOUR * np.arange(-HOURS, 1)
         [hours] = self.by_slice.slices(rows, size, edges, "searches")
         [minutes] = self.by_slice.slices(
@@ -120,7 +123,7 @@ class Past:
         )
         if origin <= self.detailed_from:
             minutes = np.repeat(hours[:, :1] / MINUTE_SLICES, MINUTE_SLICES, axis=1)
-        return hours, minutes
+        return hours, np.broadcast_to(self.site.between(edges[-25:]), (size, 24)), minutes
 
     def _a_year_ago(self, origin: int, rows: Array, size: int) -> tuple[Array, Array, Array]:
         axis, then = self.axis, origin - self.axis.year

@@ -25,7 +25,7 @@ def logistic(
 ) -> Array:
     """The coefficients of a penalised logistic regression, by Newton's method."""
     coefficients = np.zeros(design.shape[1])
-    for _ in range(8):
+    for _ in range(6):
         fitted = design @ coefficients
         chance = sigmoid(offset + fitted)
         # The floor keeps a step from overshooting where the model is sure and wrong.

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from upwell.arrays import Array
@@ -90,12 +91,12 @@ class Forecaster:
     def bands(self, ladder: Ladder, cases: Cases) -> dict[int, pl.DataFrame]:
         """By horizon: `forecast, low, high, extrapolated`."""
         bands = ladder.bands(cases, self.lengths.values())
-        return {
-            horizon: pl.DataFrame(
-                rounded(bands[length]), ["forecast", "low", "high"], orient="col"
-            ).with_columns(extrapolated=ladder.is_extrapolated(length))
-            for horizon, length in self.lengths.items()
-        }
+        tables = {}
+        for horizon, length in self.lengths.items():
+            columns = dict(zip(("forecast", "low", "high"), rounded(bands[length]), strict=True))
+            marks = np.full(len(cases), ladder.is_extrapolated(length))
+            tables[horizon] = pl.DataFrame(columns | {"extrapolated": marks})
+        return tables
 
     def kept(self, name: object, learn: Callable[[Lessons], Learned]) -> Learned:
         return kept_fit(self.view.store, (self._facts, name), lambda: learn(self.lessons))

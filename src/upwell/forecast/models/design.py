@@ -15,6 +15,8 @@ from upwell.forecast.past import SLICE
 from upwell.forecast.protocol import Learned
 from upwell.forecast.regression import log_error
 
+_MOST_TO_CHOOSE_BY = 3000
+
 
 class Design(NamedTuple):
     span: int
@@ -48,8 +50,9 @@ def tuned(
     horizon: int,
 ) -> Learned:
     """Learn with the choice of settings that does best on the latest lessons, held out."""
-    held_out = lessons.latest()
-    earlier, later = lessons[~held_out], lessons[held_out]
+    some = lessons.thinned(_MOST_TO_CHOOSE_BY)
+    held_out = some.latest()
+    earlier, later = some[~held_out], some[held_out]
 
     def error(choice: Learned) -> float:
         forecasts = forecast(choice | learn(choice, earlier), later.cases, horizon)

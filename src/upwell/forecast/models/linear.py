@@ -1,5 +1,7 @@
 """The volume paper's regressions, and the ARMA features that it leaves to future work."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from upwell.arrays import Array
@@ -48,7 +50,9 @@ class Logistic:
             recurred = some.outcomes[horizon] > 0
             matrix = with_constant(design_of(choice).matrix(some.cases))
             odds = logistic(matrix, recurred, some.weights, _PENALTY)
-            return {"odds": odds} | SzaboHuberman().learn(some[recurred], horizon, {})
+            return {"odds": odds} | SzaboHuberman().learn(
+                replace(some, weights=some.weights * recurred), horizon, {}
+            )
 
         choices = list(map(as_choice, designs(lessons.cases)))
         return tuned(choices, learn, self.forecast, lessons.at(horizon), horizon)

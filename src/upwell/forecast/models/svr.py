@@ -24,7 +24,7 @@ class SupportVectors:
         def learn(choice: Learned, some: Lessons) -> Learned:
             from sklearn.svm import SVR
 
-            some = some[np.arange(0, len(some.cases), -(-len(some.cases) // _MOST_LESSONS))]
+            some = some.thinned(_MOST_LESSONS)
             matrix = design.matrix(some.cases)
             # No lesson is longer than 1 once scaled, which keeps the cubes tame and the solver quick.
             scale = np.array(max(1.0, float((matrix**2).sum(axis=1).max())))
