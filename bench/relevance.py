@@ -3,8 +3,9 @@
     python bench/relevance.py SHARED quality   five folds of STATS 202 and of MQ2008
     python bench/relevance.py SHARED race      `train` beside a minute of FLAML, on one fold of STATS 202
     python bench/relevance.py SHARED growth    time and memory at one and ten times the size of STATS 202
+    python bench/relevance.py SHARED trec      `evaluate` against trec_eval's expected output
 
-SHARED holds data/relevance/stats202 and data/relevance/mq2008. Peers that are not installed are left out:
+SHARED holds stats202, mq2008 and trec_eval in data/relevance. Peers that are not installed are left out:
 pip install flaml xgboost catboost
 """
 
@@ -20,7 +21,7 @@ import polars as pl
 from harness import UPWELL, run
 
 from upwell import relevance
-from upwell.relevance.inputs.letor import read_letor
+from upwell.relevance.inputs.reading import Reading, read_pairs
 from upwell.relevance.metrics import GAINS, Truth, auc, calibration_error
 
 IDS, LABEL = ["query_id", "doc_id"], "label"
@@ -33,7 +34,7 @@ def stats202(shared: Path) -> pl.DataFrame:
 
 
 def mq2008(shared: Path) -> pl.DataFrame:
-    parts = [read_letor(shared / f"data/relevance/mq2008/S{fold}.txt", None) for fold in range(1, 6)]
+    parts = [read_pairs(shared / f"data/relevance/mq2008/S{fold}.txt", Reading()) for fold in range(1, 6)]
     return pl.concat(
         part.ids.hstack(part.cells).with_columns(label=part.labels, fold=fold)
         for fold, part in enumerate(parts)
@@ -148,8 +149,27 @@ def growth(shared: Path, only: list[str]) -> None:
             print(f"{times * len(rows):9,} rows: train {trained}, predict {scored}", flush=True)
 
 
+def trec(shared: Path, only: list[str]) -> None:
+    folder, names = shared / "data/relevance/trec_eval", {"map": "map", "recip_rank": "mrr", "ndcg": "ndcg"}
+    for theirs, ours in {"P": "precision", "recall": "recall", "ndcg_cut": "ndcg", "map_cut": "map"}.items():
+        names |= {
+            f"{theirs}_{depth}": f"{ours}@{depth}" for depth in (5, 10, 15, 20, 30, 100, 200, 500, 1000)
+        }
+    for output, results, complete in (("aq", "results.test", False), ("aqc", "results.trunc", True)):
+        lines = map(str.split, (folder / f"out.test.{output}").read_text().splitlines())
+        expected = {(names[name], query): value for name, query, value in lines if name in names}
+        files, options = (
+            (folder / "qrels.test", folder / results),
+            {"metrics": list(names.values()), "complete": complete},
+        )
+        means = relevance.evaluate(*files, **options).with_columns(query_id=pl.lit("all"))
+        rows = [*means.to_dicts(), *relevance.evaluate(*files, per_query=True, **options).to_dicts()]
+        found = {(row["metric"], row["query_id"]): f"{row['value']:.4f}" for row in rows}
+        print(f"{results}: {len(expected.items() & found.items())} of {len(expected)} values equal")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (quality, race, growth)}
+    parts = {part.__name__: part for part in (quality, race, growth, trec)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("shared", type=Path)
     parser.add_argument("part", choices=parts)

@@ -49,7 +49,7 @@ def read_definitions(source: DefinitionSource) -> Definitions:
     given = source if isinstance(source, Mapping) else _parsed(Path(source))
     for key, value in given.items():
         kind, shape = choose(_SHAPES, key, f"setting in {name} called")
-        if not isinstance(value, kind) or (kind is list and not all(isinstance(v, str) and v for v in value)):  # type: ignore[arg-type]
+        if not isinstance(value, kind) or (kind is list and not all(isinstance(v, str) and v for v in value)):
             raise UpwellError(f"{name}: {key} should be {shape}.")
     queries = [
         *((f"{field}_match", {"match": {field: PLACEHOLDER}}) for field in given.get("text", ())),
@@ -86,7 +86,7 @@ def text_fields(query: Query) -> list[str]:
 def _parsed(path: Path) -> Mapping[str, Any]:
     text = read_text(path, None)
     try:
-        return json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)  # type: ignore[no-any-return]
+        return json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise UpwellError(f"{path} is neither TOML nor JSON: {error}.") from error
 

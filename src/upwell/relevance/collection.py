@@ -20,6 +20,7 @@ from upwell.relevance.inputs.reading import (
     Reading,
     has_labels,
     read_pairs,
+    rereadable,
 )
 
 
@@ -38,7 +39,8 @@ def collect(
         wanted = wanted if pairs.labels is None else wanted.with_columns(label=pairs.labels)
         table = fetch_signals(client, defined, wanted)
     for document in wanted.join(table, "doc_id", how="anti", maintain_order="left")["doc_id"].head(1):
-        absent = f"{client.url} lacks the documents of {len(wanted) - len(table):,} of the {len(wanted):,} pairs, such as {document!r}"
+        share = f"{len(wanted) - len(table):,} of the {len(wanted):,} pairs"
+        absent = f"{client.url} lacks the documents of {share}, such as {document!r}"
         if table.is_empty():
             raise UpwellError(
                 f'{absent}; if a field holds the ids, name it in {defined.source}, as in id = "sku".'
@@ -59,7 +61,7 @@ def _require_free_names(definitions: Definitions) -> None:
 
 
 def _read(source: Source, reading: Reading) -> Pairs:
-    reading = replace(reading, judges=True)
+    source, reading = rereadable(source), replace(reading, judges=True)
     labelled = reading.label_column is not None or has_labels(source, reading)
     pairs = read_pairs(source, reading, labelled=labelled)
     if "doc_id" not in pairs.names:

@@ -16,7 +16,7 @@ from upwell.files.output import check_output
 from upwell.files.sources import Source
 from upwell.relevance.features.scaling import is_skewed, skewness
 from upwell.relevance.inputs.pairs import Pairs
-from upwell.relevance.inputs.reading import Reading, has_labels, read_labelled, read_pairs
+from upwell.relevance.inputs.reading import Reading, has_labels, read_labelled, read_pairs, rereadable
 from upwell.relevance.inputs.signals import choose_signals, parse_signals
 from upwell.relevance.judgements import learning_threshold
 from upwell.relevance.leaks import find_leaks
@@ -117,6 +117,7 @@ def _profile(judgements: Source, test: Source | None, reading: Reading) -> Profi
 
 
 def _read(source: Source, reading: Reading, needs_labels: bool) -> Pairs:
+    source = rereadable(source)
     if needs_labels or has_labels(source, reading):
         return read_labelled([source], reading)
     pairs = read_pairs(source, reading)

@@ -6,10 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from upwell.arrays import Array
 from upwell.errors import UpwellError
 from upwell.feedback import counted, note, progress, warn
 from upwell.files.output import check_output
@@ -23,8 +21,8 @@ from upwell.relevance.metrics import GAINS, Truth, auc, calibration_error, relia
 from upwell.relevance.model import Model
 from upwell.relevance.models import reasons
 from upwell.relevance.models.catalogue import DEFAULT, LEARNERS, PORTABLE, USUAL_SCALING, Choice, Learners
-from upwell.relevance.models.default import STAGES, fit_default
-from upwell.relevance.models.fit import Fit
+from upwell.relevance.models.default import STAGES, fit_default, try_default
+from upwell.relevance.models.fit import Fit, HeldOut
 from upwell.relevance.models.forest import Forest
 
 _FEW_QUERIES = 20
@@ -52,8 +50,7 @@ def train(
     if data.query_count < _FEW_QUERIES:
         warn(f"With only {data.query_count} queries, the model and its measures are rough.")
     with threadpool_limits(1, "blas"):
-        fits = _fits(data, choice, model, portable, scaling)
-        trained = _model(fits, data, portable, options)
+        trained = _model(*_fit(data, choice, portable, scaling, model), data, portable, options)
     _tell(trained)
     if output is not None:
         trained.save(output)
@@ -81,18 +78,21 @@ def _side_files(sources: tuple[Source, ...]) -> list[Path]:
     ]
 
 
-def _fits(data: Judgements, choice: Choice, name: str, portable: bool, scaling: str | None) -> dict[str, Fit]:
-    """The model that was asked for, and after a portable one the default, to show what portability costs."""
-    if not choice.is_boosted:
-        steps = None if portable else parse_steps(scaling or USUAL_SCALING)
-        return {name: Learners(data, steps, choice.groups).fit(choice, name)}
-    names = [PORTABLE, DEFAULT] if portable else [DEFAULT]
-    with progress("Training", STAGES * len(names)) as advance:
-        return {name: fit_default(data, name == PORTABLE, advance) for name in names}
+def _fit(
+    data: Judgements, choice: Choice, portable: bool, scaling: str | None, name: str
+) -> tuple[Fit, dict[str, HeldOut]]:
+    """The model, and the held-out scores of it and, to show what portability costs, of the default."""
+    with progress("Training", STAGES * (1 + portable) if choice.is_boosted else None) as advance:
+        if choice.is_boosted:
+            name, fit = PORTABLE if portable else DEFAULT, fit_default(data, portable, advance)
+        else:
+            steps = None if portable else parse_steps(scaling or USUAL_SCALING)
+            fit = Learners(data, steps, choice.groups).fit(choice, name)
+        rival = {DEFAULT: try_default(data, advance)} if portable and choice.is_boosted else {}
+    return fit, {name: fit.held_out} | rival
 
 
-def _model(fits: dict[str, Fit], data: Judgements, portable: bool, reading: Reading) -> Model:
-    fit = next(iter(fits.values()))
+def _model(fit: Fit, tried: dict[str, HeldOut], data: Judgements, portable: bool, reading: Reading) -> Model:
     sample = data.where(data.numbers <= data.numbers[: reasons.rows_for_importances(fit.design)][-1])
     features = fit.design.matrix(sample.signals, sample.starts)
     if portable:
@@ -102,18 +102,18 @@ def _model(fits: dict[str, Fit], data: Judgements, portable: bool, reading: Read
             )
         ready = engine_ready(fit.scorer)
         rise = np.median(ready.score(features, sample.starts) - fit.scorer.score(features, sample.starts))
-        fit = replace(fit, scorer=ready, held_out_scores=fit.held_out_scores + rise)
+        fit = replace(fit, scorer=ready, held_out=HeldOut(fit.held_out.rows, fit.held_out.scores + rise))
     typical = np.quantile(features, 0.5, axis=0, method="lower")
     return Model(
         fit.summary,
         fit.design,
         fit.scorer,
-        *fit.calibration(),
+        *fit.held_out.calibration(),
         typical,
         portable,
         shares=reasons.importances(fit.scorer, fit.design, typical, features, sample.starts),
-        held_out={name: _measures(fit) for name, fit in fits.items()},
-        bins=reliability(_probabilities(fit), fit.held_out.relevant).to_numpy(),
+        held_out={name: _measures(held_out) for name, held_out in tried.items()},
+        bins=reliability(fit.held_out.probabilities(), fit.held_out.rows.relevant).to_numpy(),
         columns={
             role: name
             for role, name in (("query", reading.query_column), ("doc", reading.doc_column))
@@ -122,18 +122,13 @@ def _model(fits: dict[str, Fit], data: Judgements, portable: bool, reading: Read
     )
 
 
-def _probabilities(fit: Fit) -> Array:
-    slope, intercept = fit.calibration()
-    return np.asarray(expit(slope * fit.held_out_scores + intercept))
-
-
-def _measures(fit: Fit) -> dict[str, float | None]:
-    held, probabilities = fit.held_out, _probabilities(fit)
+def _measures(held_out: HeldOut) -> dict[str, float | None]:
+    held, probabilities = held_out.rows, held_out.probabilities()
     gain = GAINS["exponential" if held.grades.max() <= 10 else "linear"]
-    ranking = Truth(held.numbers, held.grades, held.relevant_from, gain).ranked_by(fit.held_out_scores)
+    ranking = Truth(held.numbers, held.grades, held.relevant_from, gain).ranked_by(held_out.scores)
     measures = {
         "error": np.mean((probabilities >= 0.5) != held.relevant),
-        "auc": auc(fit.held_out_scores, held.relevant),
+        "auc": auc(held_out.scores, held.relevant),
         "ndcg@10": ranking.measure("ndcg@10").mean(),
         "map": ranking.measure("map").mean(),
         "calibration_error": calibration_error(probabilities, held.relevant),

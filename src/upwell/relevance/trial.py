@@ -61,7 +61,7 @@ class Trial:
     def _boosted(self, choice: Choice, training: Judgements, test: Judgements, truth: Truth) -> Outcome:
         fit = fit_default(training, portable=choice.kind == PORTABLE)
         scores = fit.scorer.score(fit.design.matrix(test.signals, test.starts), test.starts)
-        return _outcome(scores, fit.calibration(), truth)
+        return _outcome(scores, fit.held_out.calibration(), truth)
 
     def _classic(
         self, choices: dict[str, Choice], learners: Learners, test: Judgements, truth: Truth
@@ -69,7 +69,7 @@ class Trial:
         on_test = learners.on(test)
         on_training = learners.on(learners.judgements) if self.on_training_too else None
         for name, choice in choices.items():
-            calibration = learners.fit(choice, name).calibration() if self.calibrated else None
+            calibration = learners.fit(choice, name).held_out.calibration() if self.calibrated else None
             training_error = 1 - on_training.accuracy(choice) if on_training else None
             signal = learners.strongest_signal() if choice.kind == BASELINE else None
             yield name, _outcome(on_test.scores(choice), calibration, truth, training_error, signal)

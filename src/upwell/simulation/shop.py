@@ -138,7 +138,7 @@ def _log(
     chances = np.take(APPEAL, pairs["grade"].to_numpy()[shown]) * np.arange(1, _SHOWN + 1) ** -float(bias)
     seconds = np.sort(random.integers(_DAYS * 86_400, size=searches))
     return pl.select(
-        time=_START + pl.duration(seconds=pl.Series(seconds)),
+        time=_START + pl.duration(seconds=pl.lit(seconds)),
         user="u" + pl.Series(random.integers(searches // 2 + 1, size=searches)).cast(pl.String),
         query=pairs["query"].gather(shown[:, 0]),
         shown=_lists(pairs["doc_id"], shown, np.ones(shown.shape, bool)),

@@ -31,8 +31,9 @@ def appraise(views: Views, attention: Array) -> pl.DataFrame:
     distinct, places = np.unique(shapes, return_inverse=True)
     low, high = (gammaincinv(distinct, share)[places] / rates for share in (0.1, 0.9))
     estimates = {"confidence": confidence, "appeal": appeal, "low": low, "high": high}
+    # The prior alone never makes a document relevant: that would only hand the engine its own ranking back.
     return pl.DataFrame(
-        {"rating": np.digitize(appeal, cuts)}
+        {"rating": np.digitize(appeal, cuts) * (clicks > 0)}
         | {name: np.minimum(values, 1).round(4) for name, values in estimates.items()}
     )
 

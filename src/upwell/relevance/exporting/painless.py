@@ -44,7 +44,8 @@ for (int i = 0; i < x.length; i++) {
   else { x[i] = (float) value.toInstant().toEpochMilli(); }
 }
 double total = 0;
-for (int node : params.roots) {
+for (int root : params.roots) {
+  int node = root;
   int test = tests[node];
   while (test >= 0) {
     node = x[test] <= ((Number) values[node]).floatValue() ? lefts[node] : rights[node];

@@ -49,7 +49,7 @@ def search_body(forest: Forest, features: Sequence[Feature], definitions: Defini
 
 
 def template_text(body: dict[str, Any]) -> str:
-    """JSON in which the placeholder is the only thing that Mustache reads, whatever a category is called."""
+    """JSON in which the placeholder is the only thing in double braces, whatever a category is called."""
     text = json.dumps(body, separators=(",", ":"), allow_nan=False)
     return re.sub(r'"equals":"(?:[^"\\]|\\.)*"', lambda level: level[0].replace("{", "\\u007b"), text)
 

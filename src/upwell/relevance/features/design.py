@@ -11,6 +11,7 @@ from upwell.errors import UpwellError
 from upwell.files.columns import listing
 from upwell.relevance.features.groups import STATISTICS, fill_statistics, query_means
 from upwell.relevance.features.scaling import Scaling, fit_scaling, is_mostly_zero, is_skewed
+from upwell.relevance.inputs.pairs import PAIR
 from upwell.relevance.inputs.signals import CATEGORY, NUMBER
 from upwell.relevance.judgements import Judgements
 from upwell.relevance.metrics import auc
@@ -111,6 +112,9 @@ def _checked(features: Sequence[Feature], judgements: Judgements) -> Design:
 def _features(signal: pl.Series, steps: Collection[str]) -> list[Feature]:
     if signal.dtype == pl.String:
         return _levels(signal)
+    if signal.name in PAIR:
+        # Ids are signals only as the paper has them, which is unscaled.
+        return [Feature(signal.name)]
     values = signal.drop_nulls().to_numpy()
     fill = float(np.quantile(values, 0.5, method="lower")) if len(values) else 0.0
     features = [Feature(signal.name, fill=fill, scaling=fit_scaling(values, steps))]

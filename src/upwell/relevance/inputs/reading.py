@@ -4,15 +4,14 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import polars as pl
 
 from upwell.errors import UpwellError, choose
 from upwell.feedback import counted, note, warn
 from upwell.files.columns import QUERY_NAMES, find_column, find_optional_column, listing, match_column
-from upwell.files.opening import opened, utf8_chunks
-from upwell.files.sources import FORMATS, Source, open_table
+from upwell.files.finding import files_of
+from upwell.files.sources import FORMATS, File, Source, format_of, open_table, text_sample
 from upwell.files.tables import read_table
 from upwell.relevance.inputs import trec
 from upwell.relevance.inputs.cells import as_labels, as_text
@@ -71,20 +70,28 @@ class Reading:
 
 
 def name_of(source: Source) -> str:
-    return str(source) if isinstance(source, str | os.PathLike) else "The frame"
+    return str(source) if isinstance(source, str | os.PathLike | File) else "The frame"
+
+
+def rereadable(source: Source) -> Source:
+    """A source is looked at before it is read, which a pipe would not survive."""
+    files = files_of(source) if isinstance(source, str | os.PathLike) else []
+    return files[0] if len(files) == 1 else source
 
 
 def read_pairs(source: Source, reading: Reading, *, labelled: bool = False, prefix: str = "") -> Pairs:
     """The rows of a table, LETOR file or TREC file. Labels are read only when they are asked for."""
-    match _line_format(source, reading):
-        case "letor":
-            return read_letor(Path(source), reading.encoding, prefix)
-        case "qrels":
-            return trec.read_qrels(Path(source), reading.encoding)
-        case "run" if labelled:
-            raise UpwellError(f"{source} is a TREC run, which has no labels; name the judgements first.")
-        case "run":
-            return trec.read_run(Path(source), reading.encoding)
+    source = rereadable(source)
+    if isinstance(source, File):
+        match _line_format(source, reading):
+            case "letor":
+                return read_letor(source, reading.encoding, prefix)
+            case "qrels":
+                return trec.read_qrels(source, reading.encoding)
+            case "run" if labelled:
+                raise UpwellError(f"{source} is a TREC run, which has no labels; name the judgements first.")
+            case "run":
+                return trec.read_run(source, reading.encoding)
     return _table_pairs(_read_table(source, reading), name_of(source), reading, labelled, prefix)
 
 
@@ -115,6 +122,7 @@ def read_labelled(sources: Sequence[Source], reading: Reading) -> Pairs:
 
 
 def has_labels(source: Source, reading: Reading) -> bool:
+    """`source` must be `rereadable`."""
     if kind := _line_format(source, reading):
         return kind != "run"
     names = open_table(source, _expected(reading), reading.format, reading.encoding).columns
@@ -134,15 +142,13 @@ def _is_quepid_book(names: Sequence[str], reading: Reading) -> bool:
 
 def _line_format(source: Source, reading: Reading) -> str | None:
     """Which of the formats without a header this is, if any."""
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source, File):
         return None
     if reading.format:
         return choose({**dict.fromkeys(FORMATS), **_LINE_FORMATS}, reading.format.lower(), "format")
-    path = Path(source)
-    if not path.is_file() or path.suffix.lower() in (".parquet", ".xlsx", ".xlsm", ".ods"):
+    if format_of(source, reading.encoding) != "csv":
         return None
-    with opened(path) as file:
-        head = next(utf8_chunks(file, reading.encoding), b"")[: 1 << 20].decode(errors="replace")
+    head = text_sample(source, reading.encoding).decode(errors="replace")
     first = next((text for line in head.splitlines() if (text := line.strip()) and text[0] != "#"), "")
     return next((name for name, pattern in _FIRST_LINES.items() if pattern.match(first)), None)
 
@@ -216,11 +222,15 @@ def _joined(judged: Pairs, reading: Reading) -> Pairs:
 
 def _signal_rows(reading: Reading, queries: pl.Series) -> tuple[str, pl.DataFrame, pl.DataFrame]:
     """The name, ids and signals of the table to join. One without queries describes documents alone."""
-    plain, source = Reading(encoding=reading.encoding), name_of(reading.signals)
-    if _line_format(reading.signals, plain):
-        pairs = read_pairs(reading.signals, plain)
+    plain, source, signals = (
+        Reading(encoding=reading.encoding),
+        name_of(reading.signals),
+        rereadable(reading.signals),
+    )
+    if _line_format(signals, plain):
+        pairs = read_pairs(signals, plain)
         return source, pairs.keys(), pairs.cells
-    table = _read_table(reading.signals, plain)
+    table = _read_table(signals, plain)
     document = find_column(
         table.columns,
         [*filter(None, [reading.doc_column]), *DOCUMENT_ALIASES],

@@ -5,6 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from upwell.errors import UpwellError
+from upwell.files.opening import File
 from upwell.files.output import replacing
 from upwell.relevance.inputs.cells import as_text
 from upwell.relevance.inputs.lines import numbered_lines, refuse_lines
@@ -13,24 +14,24 @@ from upwell.relevance.inputs.pairs import PAIR, Pairs
 _WORDS = pl.col("text").str.extract_all(r"\S+")
 
 
-def read_qrels(path: Path, encoding: str | None) -> Pairs:
-    rows = _read(path, encoding, number_at=3)
+def read_qrels(file: File, encoding: str | None) -> Pairs:
+    rows = _read(file, encoding, number_at=3)
     wrong = (_WORDS.list.len() != 4) | ~pl.col("number").is_finite().fill_null(False)
-    refuse_lines(rows, wrong, path, "QUERY 0 DOCUMENT GRADE")
+    refuse_lines(rows, wrong, file, "QUERY 0 DOCUMENT GRADE")
     # trec_eval reads 2.7 as 2, and a negative grade as no judgement.
     grades = rows.select(pl.when(pl.col("number") >= 0).then(pl.col("number").floor())).to_series()
-    return Pairs(str(path), rows.select(PAIR), pl.DataFrame(), grades.alias("label"))
+    return Pairs(str(file), rows.select(PAIR), pl.DataFrame(), grades.alias("label"))
 
 
-def read_run(path: Path, encoding: str | None) -> Pairs:
-    rows = _read(path, encoding, number_at=4)
+def read_run(file: File, encoding: str | None) -> Pairs:
+    rows = _read(file, encoding, number_at=4)
     wrong = (_WORDS.list.len() < 6) | pl.col("number").fill_nan(None).is_null()
-    refuse_lines(rows, wrong, path, "QUERY Q0 DOCUMENT RANK SCORE NAME")
-    return Pairs(str(path), rows.select(PAIR), rows.select(score="number"))
+    refuse_lines(rows, wrong, file, "QUERY Q0 DOCUMENT RANK SCORE NAME")
+    return Pairs(str(file), rows.select(PAIR), rows.select(score="number"))
 
 
-def _read(path: Path, encoding: str | None, number_at: int) -> pl.DataFrame:
-    return numbered_lines(path, encoding).with_columns(
+def _read(file: File, encoding: str | None, number_at: int) -> pl.DataFrame:
+    return numbered_lines(file, encoding).with_columns(
         query_id=_WORDS.list.first(),
         doc_id=_WORDS.list.get(2, null_on_oob=True),
         number=_WORDS.list.get(number_at, null_on_oob=True).cast(pl.Float64, strict=False),

@@ -12,8 +12,7 @@ from upwell.relevance.judgements import Judgements
 from upwell.relevance.models.forest import LEAF, Forest, Tree
 
 _HIGHEST_GRADE = 10
-_TRIAL_HASTE = 4
-"""A trial takes steps this many times longer, and so needs as many times fewer trees."""
+_HASTE = 4
 _TRIAL_SHARES = (0.1, 0.2, 0.4, 0.7, 1.0)
 
 
@@ -30,6 +29,10 @@ class Recipe:
     @property
     def objective(self) -> str:
         return "rank_xendcg" if self.listwise else "binary"
+
+    def hasty(self) -> "Recipe":
+        """Longer steps and as many times fewer trees, for trials and for engines."""
+        return replace(self, trees=self.trees // _HASTE, learning_rate=self.learning_rate * _HASTE)
 
     def __str__(self) -> str:
         return f"{self.trees:,} {self.objective} trees of up to {self.leaves} leaves"
@@ -59,15 +62,13 @@ def try_recipe(
     recipe: Recipe, features: Array, judgements: Judgements, held_out: Array
 ) -> dict[Recipe, Array]:
     """Scores for the held-out features, under this recipe and under the same one with fewer trees."""
-    hasty = replace(
-        recipe, trees=recipe.trees // _TRIAL_HASTE, learning_rate=recipe.learning_rate * _TRIAL_HASTE
-    )
+    hasty = recipe.hasty()
     booster = _boost(hasty, features, judgements)
     scores, tried = np.zeros(len(held_out)), {}
     for first, end in pairwise([0, *(round(share * hasty.trees) for share in _TRIAL_SHARES)]):
         if first < booster.current_iteration():
             scores = scores + booster.predict(held_out, first, end - first, raw_score=True, num_threads=1)
-        tried[replace(recipe, trees=end * _TRIAL_HASTE)] = scores
+        tried[replace(recipe, trees=end * _HASTE)] = scores
     return tried
 
 

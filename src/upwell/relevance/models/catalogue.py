@@ -12,7 +12,7 @@ from upwell.relevance.features.design import Design, fit_design, portable_design
 from upwell.relevance.features.groups import PAPER_STATISTICS
 from upwell.relevance.judgements import Judgements
 from upwell.relevance.models import classic
-from upwell.relevance.models.fit import Fit
+from upwell.relevance.models.fit import Fit, HeldOut
 from upwell.relevance.models.scorers import Linear, Scorer, Vote
 
 DEFAULT, PORTABLE, BASELINE = "default", "portable", "best-signal"
@@ -100,7 +100,7 @@ class Learners:
 
     def fit(self, choice: Choice, name: str) -> Fit:
         scorer = self._learned.scorer(choice)
-        return Fit(self.design, scorer, name, self._trial.judgements, self._trial.scores(choice))
+        return Fit(self.design, scorer, name, HeldOut(self._trial.judgements, self._trial.scores(choice)))
 
     def strongest_signal(self) -> str:
         """The signal that the baseline uses."""

@@ -4,8 +4,9 @@ Yes-or-no labels ask for probabilities, so choices are judged by log loss. Grade
 are judged by MAP and NDCG@10. Those are noisy, and the first choice stands unless another is clearly better.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
 
@@ -21,7 +22,7 @@ from upwell.relevance.judgements import Judgements
 from upwell.relevance.metrics import GAINS, Truth, log_losses
 from upwell.relevance.models.boosting import SIZES, Recipe, fit_forest, try_recipe, whole_grades
 from upwell.relevance.models.calibration import calibrate, fit_log_odds
-from upwell.relevance.models.fit import Fit
+from upwell.relevance.models.fit import Fit, HeldOut
 from upwell.relevance.models.network import Network, fit_network
 from upwell.relevance.models.scorers import Levelled, Scorer, Sum
 from upwell.relevance.significance import mean_and_error
@@ -40,53 +41,80 @@ def fit_default(
     judgements: Judgements, portable: bool = False, advance: Advance = lambda stages: None
 ) -> Fit:
     """`portable` gives trees alone, over signals as an engine sees them. `advance` hears of each stage."""
+    with _trying(judgements, portable) as trials:
+        fit = _fit_trees(trials, advance) if portable else _Blend(trials, advance).fit()
+    advance(1)
+    return fit
+
+
+def try_default(judgements: Judgements, advance: Advance) -> HeldOut:
+    """What the default model scores on held-out queries, without the work of its final fit."""
+    with _trying(judgements, portable=False) as trials:
+        held_out = _Blend(trials, advance).held_out
+    advance(1)
+    return held_out
+
+
+@contextmanager
+def _trying(judgements: Judgements, portable: bool) -> Iterator["_Trials"]:
     design = portable_design(judgements) if portable else fit_design(judgements, ["log-apart"], STATISTICS)
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(thread_count()) as pool:
         try:
-            trials = _Trials(judgements, design, pool)
-            return _fit_trees(trials, advance) if portable else _fit_blend(trials, advance)
+            yield _Trials(judgements, design, pool)
         finally:
             pool.shutdown(cancel_futures=True)
 
 
 def _fit_trees(trials: "_Trials", advance: Advance) -> Fit:
     recipe = trials.best_recipe(advance)
-    forest = trials.forest(recipe)
-    advance(1)
-    return Fit(trials.design, forest, str(recipe), trials.held_out, trials.scores[recipe])
+    # An engine walks every tree for every hit, so few trees are worth more there than the last digit.
+    few = recipe.hasty()
+    return Fit(trials.design, trials.forest(few), str(few), HeldOut(trials.held_out, trials.scores[recipe]))
 
 
-def _fit_blend(trials: "_Trials", advance: Advance) -> Fit:
-    running = [trials.pool.submit(trials.try_network, fold) for fold in trials.folds]
-    recipe = trials.best_recipe(advance)
-    forest = trials.pool.submit(trials.forest, recipe)
-    networks, of_folds = zip(*(trial.result() for trial in running), strict=True)
-    by_trees, by_network = trials.scores[recipe], trials.gathered(of_folds)
-    tree_unit, network_unit = trials.unit(by_trees), trials.unit(by_network)
-    blends = {
-        share: (1 - share) * tree_unit * by_trees + share * network_unit * by_network
-        for share in _NETWORK_SHARES
-    }
-    share = trials.choose(blends, _CLEARLY)
-    networks = (*networks, *trials.pool.map(trials.network, range(len(networks), _NETWORKS))) if share else ()
-    weights = ((1 - share) * tree_unit, *[share * network_unit / _NETWORKS] * len(networks))
-    summary = str(recipe) + (f", and {len(networks)} networks with {share:.0%} of the say" if share else "")
-    fit = Fit(
-        trials.design, Sum((forest.result(), *networks), weights), summary, trials.held_out, blends[share]
-    )
-    fit = _levelled(fit, trials) if trials.ranking or recipe.listwise else fit
-    advance(1)
-    return fit
+class _Blend:
+    """Chooses the trees, and the networks' share of the say."""
 
+    def __init__(self, trials: "_Trials", advance: Advance) -> None:
+        running = [trials.pool.submit(trials.try_network, fold) for fold in trials.folds]
+        self._trials, self._recipe = trials, trials.best_recipe(advance)
+        self._networks, of_folds = zip(*(trial.result() for trial in running), strict=True)
+        scores = np.array([trials.scores[self._recipe], trials.gathered(of_folds)])
+        units = np.array([trials.unit(part) for part in scores])
+        weights = {share: units * (1 - share, share) for share in _NETWORK_SHARES}
+        self._share = trials.choose({share: mix @ scores for share, mix in weights.items()}, _CLEARLY)
+        self._weights = weights[self._share].tolist()
+        self.held_out = HeldOut(trials.held_out, self._weights @ scores)
+        self._level = self._find_level() if trials.ranking or self._recipe.listwise else None
 
-def _levelled(fit: Fit, trials: "_Trials") -> Fit:
-    """A ranking loss cannot tell a query with many good answers from one with none; probabilities must."""
-    pointwise = {recipe: scores for recipe, scores in trials.scores.items() if not recipe.listwise}
-    recipe = min(pointwise, key=lambda recipe: trials.log_losses(pointwise[recipe]).sum())
-    terms = Levelled.terms(fit.held_out_scores, pointwise[recipe], trials.held_out.starts)
-    weights, _ = fit_log_odds(terms, trials.held_out.relevant)
-    scorer = Levelled(fit.scorer, trials.forest(recipe), weights)
-    return replace(fit, scorer=scorer, held_out_scores=np.dot(weights, terms))
+    def _find_level(self) -> tuple[Recipe, tuple[float, ...]]:
+        """A ranking loss cannot tell a query with many good answers from one with none; probabilities must."""
+        trials, rows = self._trials, self.held_out.rows
+        pointwise = {recipe: scores for recipe, scores in trials.scores.items() if not recipe.listwise}
+        recipe = min(pointwise, key=lambda recipe: trials.log_losses(pointwise[recipe]).sum())
+        terms = Levelled.terms(self.held_out.scores, pointwise[recipe], rows.starts)
+        weights, _ = fit_log_odds(terms, rows.relevant)
+        self.held_out = HeldOut(rows, np.dot(weights, terms))
+        return recipe, weights
+
+    def fit(self) -> Fit:
+        trials, summary = self._trials, str(self._recipe)
+        forest = trials.pool.submit(trials.forest, self._recipe)
+        level = trials.pool.submit(trials.forest, self._level[0]) if self._level else None
+        networks: tuple[Network, ...] = ()
+        if self._share:
+            networks = (
+                *self._networks,
+                *trials.pool.map(trials.network, range(len(self._networks), _NETWORKS)),
+            )
+            summary += f", and {len(networks)} networks with {self._share:.0%} of the say"
+        of_trees, of_networks = self._weights
+        scorer: Scorer = Sum(
+            (forest.result(), *networks), (of_trees, *[of_networks / _NETWORKS] * len(networks))
+        )
+        if level and self._level:
+            scorer = Levelled(scorer, level.result(), self._level[1])
+        return Fit(trials.design, scorer, summary, self.held_out)
 
 
 class _Trials:

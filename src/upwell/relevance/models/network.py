@@ -138,7 +138,7 @@ def _input_ranges(features: Array, pieced: Sequence[int]) -> tuple[Array, Array,
 
 def new_layers(inputs: int, width: int, random: np.random.Generator) -> tuple[Array, ...]:
     def weights(*shape: int) -> Array:
-        return (random.normal(size=shape) / np.sqrt(shape[0])).astype(np.float32)
+        return np.asarray(random.normal(size=shape) / np.sqrt(shape[0]), np.float32)
 
     def zeros(size: int) -> Array:
         return np.zeros(size, np.float32)
