@@ -39,7 +39,7 @@ class Cases:
     site_hours: Array
     minutes: Array
     bursts: Array
-    """The searches that were played down as bursts."""
+    """For a bursty topic, its searches over these periods as logged, bursts and all. For others, 0."""
     new_users: Array
     """In the last week."""
     repeat_users: Array

@@ -14,18 +14,21 @@ _PRIOR_CASES = 20
 _PRIOR_ERRORS = np.array([NormalDist().inv_cdf((rank + 0.5) / 40) for rank in range(40)])
 
 
-def spread_of(forecasts: Array, outcomes: Array, weights: Array, periods: float) -> Array:
+def spread_of(forecasts: Array, outcomes: Array, weights: Array, periods: float, stretches: float) -> Array:
     """Two rows: for each level of forecast, how far below and above it the outcome falls, in log(1 + searches).
 
-    These are weighted quantiles of the errors at nearby levels. With few of those, a count model's errors prevail.
+    These are weighted quantiles of the errors at nearby levels. A count model's errors prevail where those are
+    few, or where the log has shown only a few `stretches` of so many `periods`, as topics share their surprises.
     """
     levels = np.log1p(forecasts)
     errors = np.log1p(outcomes) - levels
+    # Ordinary topics are steadier than live ones, so here they count for less still.
+    weights = weights**1.5 * weights.sum() / max((weights**1.5).sum(), 1e-9)
     ends = []
     for level in _LEVELS:
         near = weights * np.exp(-0.5 * ((levels - level) / (0.15 + 0.2 * level)) ** 2)
         prior = _PRIOR_ERRORS * _usual_error(np.expm1(level), periods)
-        pooled = np.append(near, np.full(len(prior), _PRIOR_CASES / len(prior)))
+        pooled = np.append(near, np.full(len(prior), (_PRIOR_CASES + near.sum() / stretches) / len(prior)))
         ends.append(np.quantile(np.append(errors, prior), QUANTILES, weights=pooled, method="inverted_cdf"))
     below, above = np.transpose(ends)
     return np.stack([np.minimum(below, 0), np.maximum(above, 0)])
@@ -48,4 +51,4 @@ def rounded(band: Array) -> Array:
 def _usual_error(forecast: float, periods: float) -> float:
     """Poisson noise, and a change in demand that grows with the horizon."""
     share = (forecast + 0.3) / (forecast + 1.3)
-    return float(np.sqrt(share * (1 - share) + share**2 * (0.6 + 0.15 * np.log1p(periods)) ** 2))
+    return float(np.sqrt(share * (1 - share) + share**2 * (0.8 + 0.12 * np.log1p(periods)) ** 2))

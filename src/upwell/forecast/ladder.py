@@ -33,6 +33,8 @@ def fit(name: str, lessons: Lessons, rung: int, nearer: Learned) -> Learned:
     """
     model, known = MODELS[name], lessons.at(rung)
     shown = len(known.cases) >= _LEAST_LESSONS and bool(nearer.get("shown", True))
+    step, moments = known.cases.axis.step, known.cases.origin
+    stretches = (np.ptp(moments) + step) / max(rung, step) if len(moments) else 1
     learned = tried = {}
     if shown and not isinstance(model, Rule):
         held_out = known.latest()
@@ -41,7 +43,7 @@ def fit(name: str, lessons: Lessons, rung: int, nearer: Learned) -> Learned:
     elif not isinstance(model, Rule):
         model = MODELS["count"]
     forecasts = model.forecast(tried, known.cases, rung)
-    spread = spread_of(forecasts, known.outcomes[rung], known.weights, rung / known.cases.axis.step)
+    spread = spread_of(forecasts, known.outcomes[rung], known.weights, rung / step, stretches)
     return learned | {"spread": spread, "shown": np.array(shown)}
 
 
@@ -73,7 +75,7 @@ class Ladder:
         bands = {horizon: self._at(cases, horizon, climbed) for horizon in horizons}
         # Bursts are not forecast, but they may come again.
         for horizon, band in bands.items():
-            bands[horizon] = band + np.outer([0, 0, min(1, horizon / WEEK)], cases.bursts)
+            bands[horizon] = np.maximum(band, np.outer([0, 0, min(1, horizon / WEEK)], cases.bursts))
         if self._is_rule:
             for horizon, (_, low, high) in bands.items():
                 exact = MODELS[self.model].forecast({}, cases, horizon)

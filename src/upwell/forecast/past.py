@@ -56,6 +56,7 @@ class Past:
             ledger.total(rows, size, week, origin, name) + (0 if week >= self.users_from else np.nan)
             for name in ("new_users", "repeat_users")
         )
+        logged, calm = (ledger.total(rows, size, edges[0], origin, name) for name in ("logged", "searches"))
         until_birth, until_now = site.before(born), site.before(np.array(origin))
         traffic = site.between(edges) @ mending
         outlook = Outlook.of(traffic[: max(1, (edges[1:] > site.start).sum())][::-1], axis.step == DAY)
@@ -70,9 +71,7 @@ class Past:
             spells,
             np.broadcast_to(traffic, searches.shape),
             *self._within_days(origin, rows, size),
-            np.subtract(
-                *(ledger.total(rows, size, edges[0], origin, name) for name in ("logged", "searches"))
-            ),
+            np.where(logged > calm + 1e-6, logged, 0),
             new_users,
             repeat_users,
             *self._a_year_ago(origin, rows, size),

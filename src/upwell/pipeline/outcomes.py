@@ -60,6 +60,8 @@ def outcomes(
     row, count = later[searches["number"].to_numpy()], searches["count"].to_numpy()
     grain = step if calendar.counted else 1
     return {
-        length: np.bincount(row, count * np.clip((length - waits) / grain, 0, 1), size).astype(float)
+        length: np.bincount(row, count * np.clip((length - waits) / grain, 0, 1), size)
+        .round()
+        .astype(np.int64)
         for length in lengths
     }
