@@ -59,13 +59,6 @@ class Cases:
     def __len__(self) -> int:
         return len(self.origin)
 
-    def __getitem__(self, chosen: Array) -> "Cases":
-        return _combined([self], lambda arrays: arrays[0][chosen])
-
-    @staticmethod
-    def joined(parts: Sequence["Cases"]) -> "Cases":
-        return _combined(parts, np.concatenate)
-
 
 @dataclass(frozen=True)
 class Lessons:
@@ -79,7 +72,10 @@ class Lessons:
     """By horizon: the whole site's searches that followed."""
 
     def __getitem__(self, chosen: Array) -> "Lessons":
-        return _combined([self], lambda arrays: arrays[0][chosen])
+        rows = np.arange(len(self.weights))[chosen]
+        # Lessons are in time order, so a choice is often a run of them, which needs no copy.
+        part = slice(rows[0], rows[-1] + 1) if len(rows) and (np.diff(rows) == 1).all() else rows
+        return _combined([self], lambda arrays: arrays[0][part])
 
     @staticmethod
     def joined(parts: Sequence["Lessons"]) -> "Lessons":
@@ -89,8 +85,7 @@ class Lessons:
         return ~np.isnan(self.outcomes[horizon])
 
     def at(self, horizon: int) -> "Lessons":
-        known = self.known(horizon)
-        return self if known.all() else self[known]
+        return self[self.known(horizon)]
 
     def thinned(self, most: int) -> "Lessons":
         """At most so many draws, evenly spaced by weight. Each weighs as much as those it stands for."""

@@ -69,9 +69,8 @@ class Replay:
         view, request = self.analysis.view, self.analysis.request
         then = Analysis(replace(view, settings=replace(view.settings, as_of=date)), request)
         listing = then.listing(then.kinds.filter(pl.col("kind").is_in(LIVE_KINDS)))
-        return Forecaster(
-            then.view, Calendar(then.timeline), replace(request, horizons=(*self._lengths,))
-        ), listing
+        request = replace(request, horizons=tuple(self._lengths))
+        return Forecaster(then.view, Calendar(then.timeline), request, keeps_fits=False), listing
 
     def actuals(self, forecaster: Forecaster, listing: Listing) -> dict[int, pl.DataFrame]:
         """For each horizon that the log shows from a date: `as_of, topic_id, kind, horizon, actual`."""

@@ -1,7 +1,7 @@
 """Forecasts for a table of topics, from models that were fitted at the last of some fixed log times."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -66,6 +66,9 @@ class Forecaster:
     view: View
     calendar: Calendar
     request: Request
+    keeps_fits: bool = True
+    """False where a date is visited only once."""
+    _fits: dict[object, Learned] = field(default_factory=dict)
 
     @cached_property
     def lengths(self) -> dict[int, int]:
@@ -99,7 +102,14 @@ class Forecaster:
         return tables
 
     def kept(self, name: object, learn: Callable[[Lessons], Learned]) -> Learned:
-        return kept_fit(self.view.store, (self._facts, name), lambda: learn(self.lessons))
+        def fresh() -> Learned:
+            return learn(self.lessons)
+
+        if name not in self._fits:
+            self._fits[name] = (
+                kept_fit(self.view.store, (self._facts, name), fresh) if self.keeps_fits else fresh()
+            )
+        return self._fits[name]
 
     @cached_property
     def lessons(self) -> Lessons:
