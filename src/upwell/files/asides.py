@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 TOTAL = (
-    r"(?:(?:grand |sub-?)?total[es]?|totaal|totalt|sum|summe|gesamt(?:summe|ergebnis)?|insgesamt|razem|итого|"
+    r"(?:(?:grand |sub-?)?total[es]?|totaal|totalt|sum|summe|gesamt(?:summe|ergebnis)?|insgesamt|razem|Итого|"
     r"合計|合计|总计)"
 )
 _LABEL = re.compile(rf"{TOTAL}\s*(?:(?P<colon>[:：]).*|\(.*\)|g[eé]n[eé]ral)?", re.IGNORECASE)
@@ -33,7 +33,9 @@ class Footing:
 
     @classmethod
     def of(cls, rows: Sequence[Sequence[str]], width: int) -> "Footing":
-        body = [row for row in rows if len(row) == width and _label(row) is None and any(map(_number, row))]
+        body = [row for row in rows if len(row) == width and any(map(_number, row))]
+        plain = [at for at, row in enumerate(body) if _label(row) is None]
+        body = body[plain[0] : plain[-1] + 1] if plain else []
         columns = list(zip(*body, strict=True)) if len(body) > 1 else []
         return cls(
             [sum(map(_number, cells)) for cells in columns],

@@ -52,7 +52,7 @@ def find_column(
     found = find_optional_column(names, aliases, chosen, role=role, source=source)
     if found is None and list(names) == numbered(len(names)):
         raise UpwellError(
-            f"{source} has no header; give the {role} column's number, from 1, with --{role}-column."
+            f"{source} has no header, so no {role} column by name; give its number, from 1, with --{role}-column."
         )
     if found is None:
         raise UpwellError(

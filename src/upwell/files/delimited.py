@@ -4,7 +4,7 @@ import csv
 import re
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from upwell.arrays import Array, whole
+from upwell.arrays import Array, string_buffers, strings_from_buffers, whole
 from upwell.errors import UpwellError
 from upwell.files.asides import TOTAL, Footing, is_aside
 from upwell.files.blocks import NOT_DATA, Block, Rows, newline_of
@@ -22,14 +22,14 @@ from upwell.files.header import find_header, known_names
 MOST_COLUMNS = 20_000
 
 _SNIFFED_LINES = 200
-_STAND_IN = "\x1a"
-"""Takes the place of a typed quote while Arrow parses."""
+_STAND_INS = {'"': "\x1a", "\\": "\x1c"}
+"""What takes the place of a typed quote or backslash while Arrow parses."""
 _DELIMITERS = ",\t;|"
 _NO_DELIMITER = "\x1f"
 _EDGE_BYTES = 4096
 """Totals stand this near the start or end of a file."""
 _LINE = re.compile(rb"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
-_TOTAL = re.compile(TOTAL, re.IGNORECASE)
+_BYTE_ORDER_MARKS = re.compile(rb"(?:\xef\xbb\xbf)+")
 _MARKS = np.isin(np.arange(256), list(b" \t-`\0\x1a"))
 """The bytes that a cell of a blank row or rule can start with."""
 
@@ -41,9 +41,12 @@ class Delimited:
     newline: bytes
     delimiter: str
     escape: str
-    footing: Footing
+    footing: Footing | None
+    """None to keep rows of totals."""
     header_start: int
     """Where the rows start if the header is one of them."""
+    well_quoted: bool = False
+    """Known to hold no quote that somebody typed and nobody escaped."""
 
     @classmethod
     def detect(
@@ -69,13 +72,17 @@ class Delimited:
         return self._quoting(data, last=False)[0]
 
     def parse(self, block: Block, columns: Sequence[str]) -> Rows:
+        if marks := _BYTE_ORDER_MARKS.match(
+            block.data
+        ):  # Arrow would skip one, and the line numbers would not
+            block = replace(block, data=block.data[marks.end() :] or self.newline)
         data = np.frombuffer(block.data, np.uint8)
         typed, enclosed = np.empty(0, np.int64), np.empty((0, 2), np.int64)
-        if b'"' in block.data:
+        if b'"' in block.data or self.escape != '"':
             _, typed, enclosed = self._quoting(block.data, last=True)
         if len(typed):
             data = data.copy()
-            data[typed] = ord(_STAND_IN)
+            data[typed] = np.where(data[typed] == ord('"'), *map(ord, _STAND_INS.values()))
         table, ragged = self._read(data, columns, multiline=len(enclosed) > 0)
         asides = [*self._totals(block.data), *(self._blanks(block.data) if _may_be_blank(table) else ())]
         aside_lines: list[int] = []
@@ -83,7 +90,7 @@ class Delimited:
             data, aside_lines = _erased(data, asides, enclosed, self.newline)
             table, ragged = self._read(data, columns, multiline=len(enclosed) > 0)
         if len(typed):
-            table = _with_quotes_restored(table)
+            table = pa.table([_restored(column) for column in table.columns], table.column_names)
 
         def lines() -> Array:
             return block.first_line + _record_lines(data, enclosed, self.newline)
@@ -95,13 +102,17 @@ class Delimited:
 
     def _totals(self, data: bytes) -> Iterator[tuple[int, int]]:
         """The span of each row of totals near either end."""
-        last = data.rfind(self.newline, 0, max(0, len(data) - _EDGE_BYTES)) + 1
-        for start, end in ((0, min(last, data.rfind(self.newline, 0, _EDGE_BYTES) + 1)), (last, len(data))):
-            if len(self.names) > 1 and _TOTAL.search(data[start:end].decode(errors="replace")):
-                for line in _LINE.finditer(data, start, end):
-                    text = line[0].rstrip(b"\r\n")
-                    if text and self.footing.is_total(_cells(text.decode(errors="replace"), self.delimiter)):
-                        yield line.start(), line.start() + len(text)
+        if self.footing is None or len(self.names) < 2:
+            return
+        labelled = re.compile(
+            rb'%s(?i:[ "]*(?:%s|%s))' % (self.newline, TOTAL.encode(), re.escape(self.delimiter).encode())
+        )
+        starts = {match.start() for match in labelled.finditer(self.newline + data[:_EDGE_BYTES])}
+        starts |= {match.start() + 1 for match in labelled.finditer(data, max(0, len(data) - _EDGE_BYTES))}
+        for line in filter(None, (_LINE.match(data, start) for start in starts)):
+            text = line[0].rstrip(b"\r\n")
+            if self.footing.is_total(_cells(text.decode(errors="replace"), self.delimiter)):
+                yield line.start(), line.start() + len(text)
 
     def _blanks(self, data: bytes) -> Iterator[tuple[int, int]]:
         """The span of each run of rows without a value. In a list, a dash or an empty quotation is a value."""
@@ -113,7 +124,8 @@ class Delimited:
     def _quoting(self, data: bytes | memoryview, last: bool) -> tuple[int, Array, Array]:
         from upwell.files.quotes import scan  # loads Numba, which a file without quotes can do without
 
-        return scan(data, self.delimiter, self.escape, len(self.names), self.newline, last)
+        width = 0 if self.well_quoted else len(self.names)
+        return scan(data, self.delimiter, self.escape, width, self.newline, last)
 
     def _read(self, data: Array, columns: Sequence[str], multiline: bool) -> tuple[pa.Table, dict[int, str]]:
         """The rows, and why each record that is not among them was left out."""
@@ -215,23 +227,25 @@ def _erased(
     """The text with these rows turned into empty lines, which Arrow skips, and the lines that they were on."""
     filler, erased = ord("\r" if newline == b"\n" else "\n"), data.copy()
     for start, end in spans:
-        if np.searchsorted(enclosed.ravel(), start) % 2 == 0:
+        first, last = np.searchsorted(enclosed.ravel(), [start, end])
+        if first == last and first % 2 == 0:
             erased[start:end][erased[start:end] != newline[0]] = filler
     before, after = (_record_lines(text, enclosed, newline) for text in (data, erased))
     return erased, np.setdiff1d(before, after).tolist()
 
 
-def _with_quotes_restored(table: pa.Table) -> pa.Table:
-    import pyarrow.compute as pc
-
-    return pa.table(
-        [pc.replace_substring(column, _STAND_IN, '"') for column in table.columns], table.column_names
-    )
+def _restored(column: pa.ChunkedArray) -> pa.Array:
+    data, offsets = string_buffers(column)
+    text = data.tobytes()
+    for typed, stand_in in _STAND_INS.items():
+        text = text.replace(stand_in.encode(), typed.encode())
+    return strings_from_buffers(np.frombuffer(text, np.uint8), offsets).cast(pa.string())
 
 
 def _record_lines(data: Array, enclosed: Array, newline: bytes) -> Array:
     """How many lines come before each record, counting records as Arrow does: empty lines are none."""
-    breaks = (data == ord("\n")) | (data == ord("\r"))
-    starts = np.flatnonzero(~breaks & np.concatenate([[True], breaks[:-1]]))
-    outside_quotes = np.searchsorted(enclosed.ravel(), starts) % 2 == 0
-    return np.asarray(np.searchsorted(np.flatnonzero(data == newline[0]), starts[outside_quotes]))
+    controls = np.flatnonzero(data <= ord("\r"))
+    breaks = controls[np.isin(data[controls], list(b"\r\n"))]
+    starts, ends = np.append(0, breaks + 1), np.append(breaks, len(data))
+    lines = np.append(0, np.cumsum(data[breaks] == newline[0]))
+    return lines[(ends > starts) & (np.searchsorted(enclosed.ravel(), starts) % 2 == 0)]

@@ -28,8 +28,7 @@ _TOP_ROWS = 200
 class _Sheet(NamedTuple):
     name: str
     header: Header
-    top: pl.DataFrame
-    """Its first rows, as text."""
+    texts: pl.DataFrame
 
 
 def open_excel(file: File, expected: Collection[str], encoding: str | None) -> Table:
@@ -53,10 +52,10 @@ def _sheets(book: Any, file: File, expected: Collection[str]) -> Iterator[_Sheet
     if file.sheet is not None and file.sheet not in book.sheet_names:
         raise UpwellError(f"{file}: there is no such sheet; the workbook has {listing(book.sheet_names)}.")
     for name in [file.sheet] if file.sheet else book.sheet_names:
-        sheet = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=_TOP_ROWS, dtypes="string")
+        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
         if sheet.width and sheet.height and (file.sheet or sheet.visible == "visible"):
-            top = _as_written(sheet.to_polars())
-            yield _Sheet(name, find_header(top.fill_null("").rows(), expected), top)
+            texts = _as_written(sheet.to_polars())
+            yield _Sheet(name, find_header(texts[:_TOP_ROWS].fill_null("").rows(), expected), texts)
 
 
 def _chosen(sheets: Sequence[_Sheet], file: File) -> list[_Sheet]:
@@ -64,7 +63,7 @@ def _chosen(sheets: Sequence[_Sheet], file: File) -> list[_Sheet]:
         raise UpwellError(f"{file} is empty; name a workbook with a header and rows.")
 
     def fit(sheet: _Sheet) -> tuple[bool, int, int]:
-        return bool(match_column(sheet.header.names, QUERY_NAMES)), sheet.header.known, len(sheet.top)
+        return bool(match_column(sheet.header.names, QUERY_NAMES)), sheet.header.known, len(sheet.texts)
 
     best = [simplify(name) for name in max(sheets, key=fit).header.names]
     chosen = [sheet for sheet in sheets if [simplify(name) for name in sheet.header.names] == best]
@@ -76,11 +75,17 @@ def _chosen(sheets: Sequence[_Sheet], file: File) -> list[_Sheet]:
 
 
 def _body(book: Any, sheet: _Sheet) -> pl.DataFrame:
-    """Loaded again below the header, because numbers keep all their digits only in a column of numbers."""
-    if len(sheet.top) <= sheet.header.rows:
-        return sheet.top.clear()
+    """Read as text, a number loses digits; read by type, a query that spells `null` is lost. So both are read."""
+    texts = _as_written(sheet.texts[sheet.header.rows :])
+    if texts.is_empty():
+        return texts
     cells = book.load_sheet(sheet.name, header_row=None, skip_rows=sheet.header.rows, schema_sample_rows=None)
-    return _as_written(cells.to_polars())
+    typed = cells.to_polars()
+    return texts.with_columns(
+        _as_text(exact).fill_null(text).alias(text.name)
+        for exact, text in zip(typed, texts, strict=True)
+        if exact.dtype in (pl.Float64, pl.Duration)
+    )
 
 
 def _as_written(cells: pl.DataFrame) -> pl.DataFrame:
@@ -93,8 +98,6 @@ def _as_text(column: pl.Series) -> pl.Series:
         return column.cast(pl.String).str.strip_suffix(".0")
     if column.dtype == pl.Duration:
         column = column.dt.total_milliseconds().cast(pl.Datetime("ms")).dt.to_string("%T%.f")
-    elif column.dtype == pl.Datetime:
-        column = column.dt.to_string("%F %T%.f")
     texts = column.cast(pl.String).str.replace(r"^(?:1899-12-3[01]|1904-01-01) (\d\d:)", "$1")
     moments = texts.filter(texts.str.contains(r"^\d{4}-\d\d-\d\d \d\d:"))
     midnights = len(moments) > 0 and moments.str.ends_with(" 00:00:00").all()
@@ -116,12 +119,12 @@ def _refuse_copies(bodies: Sequence[pl.DataFrame], sheets: Sequence[_Sheet], fil
 def _as_text_table(file: File, first: _Sheet, bodies: Sequence[pl.DataFrame]) -> Table:
     header, text = first.header, io.BytesIO()
     starts = []
-    for part in (first.top[: max(0, header.rows - 1)], first.top[: header.rows][-1:], *bodies):
+    for part in (first.texts[: max(0, header.rows - 1)], first.texts[: header.rows][-1:], *bodies):
         starts.append(text.tell())
         part.write_csv(text, include_header=False, quote_style="non_numeric")
     content = text.getvalue()
-    footing = Footing.of(first.top[header.rows :].fill_null("").rows(), len(header.names))
-    layout = Delimited(header.names, starts[2], b"\n", ",", '"', footing, starts[1])
+    footing = Footing.of(bodies[0][:_TOP_ROWS].fill_null("").rows(), len(header.names))
+    layout = Delimited(header.names, starts[2], b"\n", ",", '"', footing, starts[1], well_quoted=True)
     return TextTable(File(file.name, len(content), partial(io.BytesIO, content)), layout, "utf-8")
 
 
@@ -137,7 +140,9 @@ def _check_size(file: File, content: bytes) -> None:
                 cells = _spanned_cells(iter(partial(part.read, BLOCK_BYTES), b""))
             if cells > MOST_CELLS:
                 raise UpwellError(f"A sheet of {file} spans over {MOST_CELLS:,} cells; save it as CSV.")
-    except (*DAMAGE, RuntimeError) as error:
+    except UpwellError:
+        raise
+    except (*DAMAGE, RuntimeError, ValueError) as error:
         raise damaged(file.name, error) from error
 
 

@@ -18,7 +18,7 @@ from typing import IO, Any
 
 from upwell.errors import UpwellError
 from upwell.extras import require
-from upwell.files.opening import DAMAGE, File, damaged, opened, read_bytes
+from upwell.files.opening import File, opened, read_bytes
 
 Source = str | os.PathLike[str] | File | Any
 """A path, glob or address, a file that `expand` found, or a pandas, Polars or Arrow frame."""
@@ -71,10 +71,7 @@ def is_workbook(file: File) -> bool:
 def zip_listing(file: File) -> list[zipfile.ZipInfo] | None:
     """None for a file that is no zip archive."""
     with opened(file) as stream:
-        try:
-            return zipfile.ZipFile(stream).infolist() if stream.read(4) == _ZIP else None
-        except DAMAGE as error:
-            raise damaged(file.name, error) from error
+        return zipfile.ZipFile(stream).infolist() if stream.read(4) == _ZIP else None
 
 
 def _address(source: str | os.PathLike[str]) -> str | None:

@@ -44,7 +44,7 @@ def find_header(rows: Sequence[Cells], expected: Collection[str]) -> Header:
     if candidates := [
         index for index in above if named[index] and (index in wide or _filled(top[index]) > 1)
     ]:
-        index = max(candidates, key=lambda index: (named[index], -index))
+        index = max(candidates, key=lambda index: (named[index], not _ASIDE.match(top[index][0]), -index))
         return Header(_unique(top[index], width), index + 1, named[index])
 
     index = next(iter(wide), first)

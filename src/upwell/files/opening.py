@@ -109,7 +109,7 @@ def opened(source: File | Path) -> Iterator[IO[bytes]]:
             raise UpwellError(f"Cannot read {file}: {getattr(error, 'strerror', None) or error}.") from error
         try:
             yield stream
-        except _Damage as error:
+        except DAMAGE as error:
             raise damaged(file.name, error) from error
 
 
@@ -117,21 +117,14 @@ def damaged(name: str, error: Exception) -> UpwellError:
     return UpwellError(f"{name} is cut short or damaged ({error}); get a whole copy.")
 
 
-class _Damage(UpwellError):
-    pass
-
-
 def decompressed_chunks(file: IO[bytes], size: int = BLOCK_BYTES) -> Iterator[bytes]:
     """The file's content, decompressed if its first bytes say so."""
-    try:
-        magic = file.read(6)
-        file.seek(0)
-        wrap = next((wrap for start, wrap in _DECOMPRESSORS.items() if magic.startswith(start)), None)
-        stream = wrap(file) if wrap else file
-        while chunk := stream.read(size):
-            yield chunk
-    except DAMAGE as error:
-        raise _Damage(str(error)) from error
+    magic = file.read(6)
+    file.seek(0)
+    wrap = next((wrap for start, wrap in _DECOMPRESSORS.items() if magic.startswith(start)), None)
+    stream = wrap(file) if wrap else file
+    while chunk := stream.read(size):
+        yield chunk
 
 
 def utf8_chunks(file: IO[bytes], encoding: str | None = None, size: int = BLOCK_BYTES) -> Iterator[bytes]:
@@ -212,5 +205,5 @@ def _detected(text: bytes) -> str:
 
     found = chardet.detect(text, include_encodings=_SAVED_ENCODINGS)
     # From a word or two, any guess is worse than the code page that most such files have.
-    trusted = len(text) >= 60 or found["confidence"] >= _LEAST_CONFIDENCE
+    trusted = text.count(b" ") >= 4 or found["confidence"] >= _LEAST_CONFIDENCE
     return found["encoding"] if found["encoding"] and trusted else "cp1252"

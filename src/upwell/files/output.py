@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 import polars.selectors as cs
@@ -15,7 +16,7 @@ from upwell.errors import UpwellError, choose
 
 _ISO_TIME = "%Y-%m-%dT%H:%M:%S%.f%:z"
 _FORMULA = r"[=+\-@＝＋－＠]"
-_EXCEL_ROWS = 1_048_575
+_EXCEL_ROWS, _EXCEL_CHARACTERS = 1_048_575, 32_767
 
 
 def check_output(path: Path, inputs: Iterable[object] = ()) -> None:
@@ -108,12 +109,30 @@ def _write_excel(table: pl.DataFrame, path: Path) -> None:
         raise UpwellError(
             f"{len(table):,} rows do not fit in an Excel sheet; write .csv or .parquet instead."
         )
-    cells = _flattened(table).with_columns(cs.datetime().dt.replace_time_zone(None))
-    with xlsxwriter.Workbook(path, {"nan_inf_to_errors": True}) as book:
+    cells = _flattened(table).with_columns(
+        cs.datetime().dt.replace_time_zone(None), cs.float().fill_nan(None)
+    )
+    options = {
+        "constant_memory": True,
+        "nan_inf_to_errors": True,
+        "default_date_format": "yyyy-mm-dd hh:mm:ss",
+    }
+    with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
         sheet = book.add_worksheet()
         # XlsxWriter would otherwise turn some strings into formulas and links.
-        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
-        cells.write_excel(book, sheet, autofit=len(cells) <= 10_000)
+        sheet.add_write_handler(str, _write_text)
+        for at, column in enumerate(cells.head(1000)):
+            longest = max([len(column.name) + 2, *(len(str(cell)) for cell in column.drop_nulls())])
+            sheet.set_column(at, at, min(60, longest + 2))
+        sheet.write_row(0, 0, cells.columns, book.add_format({"bold": True}))
+        for number, row in enumerate(cells.iter_rows(), start=1):
+            sheet.write_row(number, 0, row)
+        sheet.freeze_panes(1, 0)
+        sheet.autofilter(0, 0, len(cells), max(0, cells.width - 1))
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, style: object = None) -> int:
+    return int(sheet.write_string(row, column, text[:_EXCEL_CHARACTERS], style))
 
 
 def _write_parquet(table: pl.DataFrame, path: Path) -> None:

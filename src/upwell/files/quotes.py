@@ -19,7 +19,7 @@ _UNKNOWN, _TYPED = -2, -1
 class Quoting(NamedTuple):
     records_end: int
     typed: Array
-    """The offsets of quotes that start a field without enclosing it."""
+    """The offsets of quotes that start a field without enclosing it, and of escapes outside quotes."""
     enclosed: Array
     """The start and end of each quoted field that spans lines."""
 
@@ -29,7 +29,7 @@ def scan(
 ) -> Quoting:
     """`last` says that no more text follows, so that a quote still open was a typed one."""
     text = read_only(np.frombuffer(data, np.uint8))
-    typed, enclosed = np.empty(len(text) // 2 + 1, np.int64), np.empty((len(text) // 3 + 1, 2), np.int64)
+    typed, enclosed = np.empty(len(text) + 1, np.int64), np.empty((len(text) // 3 + 1, 2), np.int64)
     end, typed_count, enclosed_count = _scan(
         text, ord(delimiter), ord(escape), width, newline[0], last, typed, enclosed
     )
@@ -43,6 +43,7 @@ def _closing_quote(text: Array, opening: int, delimiter: int, escape: int, last:
         byte = text[at]
         if byte == escape and at + 1 < len(text) and (escape != _QUOTE or text[at + 1] == _QUOTE):
             at += 1
+            byte = text[at]
         elif byte == _QUOTE:
             if at + 1 == len(text):
                 return (at if last else _UNKNOWN), spans_lines
@@ -56,13 +57,14 @@ def _closing_quote(text: Array, opening: int, delimiter: int, escape: int, last:
 @inner
 def _all_whole_rows(text: Array, start: int, closing: int, delimiter: int, width: int, newline: int) -> bool:
     """Whether each line from `start` through the closing quote could be a record by itself."""
-    fields, at = 1, start
+    fields, at, quoted = 1, start, False
     while at < len(text) and (at <= closing or text[at] != newline):
         if text[at] == newline:
             if fields < width:
                 return False
             fields = 1
-        fields += text[at] == delimiter
+        quoted ^= at > closing and text[at] == _QUOTE
+        fields += text[at] == delimiter and not quoted
         at += 1
     return width > 1 and fields >= width
 
@@ -97,7 +99,10 @@ def _scan(
                 at = closing
         elif byte == newline:
             record = field = at + 1
-        elif byte == delimiter:
+        elif (byte == delimiter) | (byte == _LF) | (byte == _CR):  # Arrow ends a row at either
             field = at + 1
+        elif byte == escape and escape != _QUOTE:
+            typed[typed_count] = at
+            typed_count += 1
         at += 1
     return record, typed_count, enclosed_count

@@ -11,7 +11,7 @@ from upwell.files.delimited import Delimited
 from upwell.files.excel import open_excel
 from upwell.files.finding import Source, expand, files_of, is_workbook
 from upwell.files.joined import join_tables
-from upwell.files.jsonlines import JsonLines
+from upwell.files.jsonlines import JsonLines, as_json_lines, is_json_document
 from upwell.files.opening import File, decompressed_chunks, opened, utf8_chunks
 from upwell.files.pieces import Piece, Table
 from upwell.files.text import TextTable
@@ -68,7 +68,8 @@ def format_of(file: File, encoding: str | None = None) -> str:
             raise UpwellError(f"{file} is {what}.")
     if head.startswith(b"PAR1"):
         return "parquet"
-    return "jsonl" if text_sample(file, encoding).lstrip().startswith(b"{") else "csv"
+    sample = text_sample(file, encoding)
+    return "jsonl" if is_json_document(sample) or sample.lstrip().startswith(b"{") else "csv"
 
 
 def text_sample(file: File | Path, encoding: str | None = None) -> bytes:
@@ -91,7 +92,11 @@ def _open_delimited(
 
 
 def _open_json_lines(file: File, expected: Collection[str], encoding: str | None) -> Table:
-    layout = JsonLines.detect(text_sample(file, encoding))
+    sample = text_sample(file, encoding)
+    if is_json_document(sample):
+        file, encoding = as_json_lines(file, encoding), "utf-8"
+        sample = text_sample(file, encoding)
+    layout = JsonLines.detect(sample)
     if not layout.names:
         raise UpwellError(f"{file} is not JSON Lines; write one whole JSON object on each line.")
     return TextTable(file, layout, encoding)

@@ -25,7 +25,10 @@ def read_table(
     """
     if isinstance(source, pl.DataFrame):
         return source
-    table = open_table(source, expected, format, encoding)
+    return all_rows(open_table(source, expected, format, encoding))
+
+
+def all_rows(table: Table) -> pl.DataFrame:
     frames = [pl.DataFrame(schema=dict.fromkeys(table.columns, pl.String))]
     for number, rows in enumerate(in_order(_read, _while_it_fits(table))):
         for line, reason in rows.left_out:

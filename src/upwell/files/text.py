@@ -45,6 +45,13 @@ class TextTable:
         return replace(self, layout=replace(self.layout, start=self.layout.header_start))
 
 
+def with_totals(table: Table) -> Table:
+    """The same table, with its rows of totals as ordinary rows."""
+    if isinstance(table, TextTable) and isinstance(table.layout, Delimited):
+        return replace(table, layout=replace(table.layout, footing=None))
+    return table
+
+
 def _seen(chunks: Iterator[bytes], see: Callable[[bytes], object]) -> Iterator[bytes]:
     for chunk in chunks:
         see(chunk)

@@ -13,7 +13,7 @@ from upwell.errors import UpwellError
 from upwell.files.asides import are_asides
 from upwell.files.blocks import NOT_DATA, Rows
 from upwell.files.columns import QUERY_NAMES, find_column, find_optional_column
-from upwell.files.numbers import parse_numbers
+from upwell.files.numbers import is_missing, parse_numbers
 from upwell.files.sources import Table
 from upwell.logs.lists import holds_counts, holds_lists, id_lists
 from upwell.logs.options import LogOptions
@@ -82,7 +82,8 @@ class TabularLog:
             role: _CONVERTERS.get(role, as_text)(column) for role, column in cells.items() if role != "click"
         }
         if "click" in cells:
-            columns["clicks"] = _as_lists(cells["click"])
+            several = match_column([self.roles["click"]], ["clicks"]) or holds_lists(cells["click"])
+            columns["clicks"] = (_all_ids if several else _one_id)(cells["click"])
 
         faults = {"the time cannot be read": ~times.valid}
         faults["the query is too long"] = np.diff(string_buffers(columns["query"])[1]) > MOST_QUERY_BYTES
@@ -136,17 +137,18 @@ def _as_counts(column: pa.ChunkedArray) -> pa.Array:
     return numbers.cast(pl.Int64, strict=False).set(~sound, None).to_arrow()
 
 
-def _as_lists(column: pa.ChunkedArray) -> pa.Array:
-    cells = pl.Series(column)
-    if holds_lists(column):
-        return id_lists(cells).fill_null([]).to_arrow()
+def _all_ids(column: pa.ChunkedArray) -> pa.Array:
+    return id_lists(column).fill_null([]).to_arrow()
+
+
+def _one_id(column: pa.ChunkedArray) -> pa.Array:
     texts = pl.Series(as_text(column)).replace("", None)
     return pl.select(pl.concat_list(texts).list.drop_nulls()).to_series().to_arrow()
 
 
 _CONVERTERS = {"count": _as_counts, "results": _as_counts, "click_count": _as_counts}
 _CONVERTERS["shown"] = lambda column: id_lists(column).to_arrow()
-_CONVERTERS["carts"] = _CONVERTERS["purchases"] = lambda column: id_lists(column).fill_null([]).to_arrow()
+_CONVERTERS["carts"] = _CONVERTERS["purchases"] = _all_ids
 
 
 def _find_roles(table: Table, options: LogOptions) -> dict[str, str]:
@@ -180,8 +182,14 @@ def _settle_lists(table: Table, roles: dict[str, str]) -> dict[str, str]:
         return roles
     cells = piece.read().table
     for role, name in unsure.items():
-        if role == "click_count" and holds_lists(cells[name]):
+        if role == "click_count" and (holds_lists(cells[name]) or _holds_ids(cells[name])):
             roles["click"] = roles.pop(role)
         elif role != "click_count" and holds_counts(cells[name]):
             del roles[role]
     return roles
+
+
+def _holds_ids(column: pa.ChunkedArray) -> bool:
+    texts = pl.Series(as_text(column[:1000]))
+    filled = texts.filter(~is_missing(texts))
+    return 2 * parse_numbers(filled, whole=True).null_count() > len(filled)

@@ -37,7 +37,8 @@ _CLOCKS = [
     for clock in (
         rf"(?:(?P<part>{'|'.join(_MORNING + _AFTERNOON)})\s*)?(?<![0-9/.])(?P<hour>\d\d?)[:h時时](?P<minute>\d\d?)"
         rf"(?:[:m分](?P<second>\d\d?){_FRACTION})?[秒分]?(?![0-9:])",
-        rf"(?<=.{{5}}\d[ T_-])(?P<hour>\d\d?)[.-](?P<minute>\d\d)(?:[.-](?P<second>\d\d){_FRACTION})?(?![0-9./])",
+        r"(?:(?<=.{5}\d[ T_])|(?<=-\d\d-))"
+        rf"(?P<hour>\d\d?)[.-](?P<minute>\d\d)(?:[.-](?P<second>\d\d){_FRACTION})?(?![0-9./])",
         rf"(?<=^\d{{8}}[ T_-])(?P<hour>\d\d)(?P<minute>\d\d)(?:(?P<second>\d\d){_FRACTION})?",
         r"(?<=^\d{4}-\d\d-\d\d[ T])(?P<hour>\d\d)(?!\d)",
         r"(?<= )(?P<hour>\d\d?)(?=\s*[AaPp]\.?[Mm]\b)",
@@ -82,7 +83,7 @@ def take_apart(texts: pa.Array | pa.ChunkedArray) -> Written:
 
     def text(row: int, skipped: tuple[int, int] = (0, 0)) -> str:
         raw = data[offsets[row] : min(offsets[row + 1], offsets[row] + _LONGEST)].tobytes()
-        return (raw[: skipped[0]] + b" " * (skipped[1] > 0) + raw[skipped[1] :]).decode(errors="replace")
+        return (raw[: skipped[0]] + b" " * bool(skipped[1]) + raw[skipped[1] :]).decode(errors="replace")
 
     hashes = np.empty(len(offsets) - 1, U64)
     _hash_shapes(data, offsets, hashes)
@@ -98,7 +99,7 @@ def take_apart(texts: pa.Array | pa.ChunkedArray) -> Written:
 
 
 def _bare(date: str) -> str:
-    return re.sub(r"(?<=\d)[T_]\s*$|\s(?:at|um|à|@)\s+$", "", date.strip("[]")).strip(" ,:-[]\t\u00a0")
+    return re.sub(r"(?<=\d)[Tt_]\s*$|\s(?:at|um|à|@)\s+$", "", date.strip("[]")).strip(" ,:-[]\t\u00a0")
 
 
 def _study(text: str) -> _Shape:
