@@ -45,7 +45,7 @@ def files_of(shared: Path, name: str) -> list[Path]:
 def accuracy(shared: Path, scratch: Path, names: list[str]) -> None:
     MODELS["lightgbm"] = LightGbmOnLags()
     print(
-        "| log | horizon | forecasts | `auto` | best other | best of the paper | `last` | LightGBM | coverage | 5 or more |"
+        "| log | horizon | forecasts | `auto` | best other | best paper | `last` | LightGBM | coverage | 5 or more |"
     )
     for name in names:
         workspace = upwell.Workspace(scratch / name)

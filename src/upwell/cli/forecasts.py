@@ -38,7 +38,7 @@ def backtest(
 ) -> None:
     """Replay the log, and score each forecast model on what happened next."""
     output, opened = to.open(), upwell.Workspace(workspace)
-    keywords = viewing.keywords() | grouping.keywords() | {"horizon": horizon}
+    keywords: dict[str, Any] = viewing.keywords() | grouping.keywords() | {"horizon": horizon}
     if grid:
         if models or forecasts or dates is not None:
             raise UpwellError(

@@ -36,7 +36,7 @@ class Calendar:
         return int(self.starts(np.array(period)))
 
     def starts(self, periods: Array) -> Array:
-        return self.timeline.start // DAY * DAY + periods * self.axis.step
+        return np.asarray(self.timeline.start // DAY * DAY + periods * self.axis.step)
 
     def placed(self, times: Array) -> Array:
         if not self.counted:

@@ -102,7 +102,7 @@ class Lessons:
         origins = self.cases.origin
         later = origins > np.quantile(origins, 2 / 3, method="lower")
         later = later if later.any() else origins == origins.max()
-        return np.arange(len(origins)) % 3 == 0 if later.all() else later
+        return np.asarray(np.arange(len(origins)) % 3 == 0 if later.all() else later)
 
 
 def _combined(parts: Sequence[T], combine: Callable[[list[Array]], Array]) -> T:

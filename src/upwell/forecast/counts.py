@@ -13,11 +13,11 @@ _DOUBT_OF_YOUTH = 0.5
 def decayed(counts: Array, half_life: float) -> Array:
     """The mean of each row, with weights that halve every so many columns."""
     weights = 0.5 ** (np.arange(counts.shape[1]) / half_life)
-    return counts @ (weights / weights.sum())  # type: ignore[no-any-return]
+    return np.asarray(counts @ (weights / weights.sum()))
 
 
 def share(cases: Cases, half_life: float) -> Array:
-    return decayed(cases.searches, half_life) / np.maximum(decayed(cases.site, half_life), 1e-9)  # type: ignore[no-any-return]
+    return decayed(cases.searches, half_life) / np.maximum(decayed(cases.site, half_life), 1e-9)
 
 
 def expected_searches(cases: Cases, horizon: int) -> Array:
@@ -28,4 +28,4 @@ def expected_searches(cases: Cases, horizon: int) -> Array:
     total, lived = cases.searches.sum(axis=1), 1 - 0.5 ** ((cases.age + _DOUBT_OF_YOUTH) / half_life)
     lately = lately / lived ** (total / (total + 8))
     coming = usual + (lately - usual) * np.log1p(fades) / fades
-    return coming * total / (total + 1) * cases.outlook[horizon]  # type: ignore[no-any-return]
+    return np.asarray(coming * total / (total + 1) * cases.outlook[horizon])

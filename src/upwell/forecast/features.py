@@ -80,4 +80,4 @@ def _excitement(cases: Cases) -> dict[str, Array]:
 
 
 def _log(rate: Array) -> Array:
-    return np.log(rate + 0.05)  # type: ignore[no-any-return]
+    return np.log(rate + 0.05)

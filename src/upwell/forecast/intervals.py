@@ -45,7 +45,7 @@ def rounded(band: Array) -> Array:
     """The forecast to a tenth. The ends are whole searches, as outcomes are."""
     forecasts = band[0].round(1)
     low, high = np.minimum(band[1].round(), np.floor(forecasts)), np.maximum(band[2].round(), forecasts)
-    return np.stack([forecasts, low, high]) + 0.0
+    return np.asarray(np.stack([forecasts, low, high]) + 0.0)
 
 
 def _usual_error(forecast: float, periods: float) -> float:

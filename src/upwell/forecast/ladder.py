@@ -94,7 +94,9 @@ class Ladder:
         longer = min((rung for rung in self.axis.rungs if rung >= horizon), default=None)
         if shorter is None:
             share = horizon / self.axis.rungs[0]
-            return self._rung(cases, self.axis.rungs[0], climbed) * [[share], [share], [share**0.5]]  # type: ignore[no-any-return]
+            return np.asarray(
+                self._rung(cases, self.axis.rungs[0], climbed) * [[share], [share], [share**0.5]]
+            )
         below = self._rung(cases, shorter, climbed)
         if longer is None:
             return _extended(below, cases, shorter, horizon)
@@ -102,7 +104,9 @@ class Ladder:
             return below
         # A straight line in logarithms is exact for steady demand, and bends the right way for fading demand.
         share = np.log(horizon / shorter) / np.log(longer / shorter)
-        return (below + 0.1) ** (1 - share) * (self._rung(cases, longer, climbed) + 0.1) ** share - 0.1  # type: ignore[no-any-return]
+        return np.asarray(
+            (below + 0.1) ** (1 - share) * (self._rung(cases, longer, climbed) + 0.1) ** share - 0.1
+        )
 
     def _rung(self, cases: Cases, rung: int, climbed: dict[int, Array]) -> Array:
         """Rungs are reached from that of one period, and each is bounded by the one it was reached from."""
@@ -127,4 +131,4 @@ def _extended(band: Array, cases: Cases, known: int, horizon: int) -> Array:
     low, high = (
         (np.maximum(ratio / doubt, 1), ratio * doubt) if horizon > known else (ratio / doubt, ratio**0.5)
     )
-    return band * np.stack([ratio, low, high])  # type: ignore[no-any-return]
+    return band * np.stack([ratio, low, high])

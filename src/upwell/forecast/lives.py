@@ -89,9 +89,8 @@ def grid(lives: Lives, horizons: tuple[int, ...]) -> pl.DataFrame:
         for horizon in horizons:
             if errors := _errors(lives, matrix, span, lives.axis.length(horizon)):
                 rows.append((*map(format_duration, (span, horizon, epsilon)), *errors))
-    schema = dict.fromkeys(("t1", "t2", "epsilon"), pl.String) | {"topics": pl.Int64}
-    schema |= dict.fromkeys(("rmsle", "rmsle_raw", "rmsle_zero"), pl.Float64)
-    return pl.DataFrame(rows, schema, orient="row").with_columns(pl.col(pl.Float64).round(4))
+    names = "t1", "t2", "epsilon", "topics", "rmsle", "rmsle_raw", "rmsle_zero"
+    return pl.DataFrame(rows, names, orient="row").with_columns(pl.col(pl.Float64).round(4))
 
 
 def _errors(lives: Lives, matrix: Array, span: int, horizon: int) -> tuple[float, ...]:

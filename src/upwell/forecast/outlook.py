@@ -43,7 +43,7 @@ def _weekday_effects(logs: Array) -> Array:
     effects = np.bincount(weekday, deviations) / days
     noise = ((deviations - effects[weekday]) ** 2).sum() / (len(deviations) - _WEEK) / days.mean()
     doubt = 1 + 4 / (len(deviations) - _WEEK)
-    return (effects - effects.mean()) * max(0, 1 - doubt * noise / max(effects.var(), 1e-12))  # type: ignore[no-any-return]
+    return np.asarray((effects - effects.mean()) * max(0, 1 - doubt * noise / max(effects.var(), 1e-12)))
 
 
 def _level(logs: Array) -> float:

@@ -59,12 +59,12 @@ class Past:
         logged, calm = (ledger.total(rows, size, edges[0], origin, name) for name in ("logged", "searches"))
         until_birth, until_now = site.before(born), site.before(np.array(origin))
         traffic = site.between(edges) @ mending
-        outlook = Outlook.of(traffic[: max(1, (edges[1:] > site.start).sum())][::-1], axis.step == DAY)
+        outlook = Outlook.of(traffic[: max(1, int((edges[1:] > site.start).sum()))][::-1], axis.step == DAY)
         return Cases(
             axis,
             np.full(size, origin),
             (origin - born) / axis.step,
-            (self.remembered + until_birth) / max(self.remembered + until_now, 1),
+            (self.remembered + until_birth) / max(self.remembered + float(until_now), 1),
             searches,
             people,
             wordings,
@@ -107,10 +107,10 @@ class Past:
             return self.by_period.total(rows, size, start, end)
         if not self.axis.period.counted:
             whole = self.by_period.total(rows, size, start + part, end)
-            return whole + self.by_slice.total(rows, size, start, start + part)  # type: ignore[no-any-return]
+            return whole + self.by_slice.total(rows, size, start, start + part)
         whole = self.by_period.total(rows, size, start + part, end)
         earlier = self.by_period.total(rows, size, start + part - self.axis.step, start + part)
-        return whole + earlier * part / self.axis.step  # type: ignore[no-any-return]
+        return np.asarray(whole + earlier * part / self.axis.step)
 
     def _within_days(self, origin: int, rows: Array, size: int) -> tuple[Array, Array, Array]:
         if self.axis.period.counted:
@@ -140,11 +140,11 @@ class Past:
         if then + DAY <= self.site.start or horizon > self.axis.year:
             return np.full(size, np.nan)
         whole = max(1, round(horizon / step)) * step
-        return self.by_period.total(rows, size, then, then + whole) * horizon / whole
+        return np.asarray(self.by_period.total(rows, size, then, then + whole) * horizon / whole)
 
 
 def _mending(logged: Array) -> Array:
     """The matrix that adds to each period what the log missed of it, at the rate of the periods around."""
     index = np.arange(len(logged))
     nearness = 0.6 ** np.abs(index[:, None] - index) + 2 * np.eye(len(logged))
-    return np.eye(len(logged)) + nearness * (1 - logged) / np.maximum(logged @ nearness, 1e-12)  # type: ignore[no-any-return]
+    return np.asarray(np.eye(len(logged)) + nearness * (1 - logged) / np.maximum(logged @ nearness, 1e-12))

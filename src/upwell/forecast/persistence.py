@@ -14,7 +14,7 @@ _PENALTY = 10
 
 def persisted(cases: Cases, one_week: Array, two_weeks: Array) -> Array:
     """Whether the week after next had a search, and at least half as many as the last week."""
-    return two_weeks - one_week >= _bar(cases) - 1e-9  # type: ignore[no-any-return]
+    return two_weeks - one_week >= _bar(cases) - 1e-9
 
 
 def learn_persistence(lessons: Lessons) -> Learned:
@@ -49,4 +49,4 @@ def _week(cases: Cases) -> int:
 
 
 def _bar(cases: Cases) -> Array:
-    return np.maximum(1, cases.searches[:, : cases.axis.week].sum(axis=1) / 2)  # type: ignore[no-any-return]
+    return np.asarray(np.maximum(1, cases.searches[:, : cases.axis.week].sum(axis=1) / 2))

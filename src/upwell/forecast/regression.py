@@ -6,7 +6,7 @@ from upwell.arrays import Array
 
 
 def sigmoid(values: Array) -> Array:
-    return 0.5 + 0.5 * np.tanh(values / 2)  # type: ignore[no-any-return]
+    return 0.5 + 0.5 * np.tanh(values / 2)
 
 
 def with_constant(design: Array) -> Array:
@@ -45,7 +45,7 @@ def ranges_of(features: Array, weights: Array) -> Array:
 def centred(features: Array, ranges: Array) -> Array:
     """Features held to the range seen in training, less their mean. What is unknown counts as average."""
     mean, low, high = ranges
-    return np.nan_to_num(np.clip(features, low, high) - mean)  # type: ignore[no-any-return]
+    return np.asarray(np.nan_to_num(np.clip(features, low, high) - mean))
 
 
 def log_error(forecasts: Array, outcomes: Array, weights: Array | None = None) -> float:
@@ -55,4 +55,4 @@ def log_error(forecasts: Array, outcomes: Array, weights: Array | None = None) -
 
 def searches_of(logarithms: Array) -> Array:
     """From log(1 + searches), kept to what is possible."""
-    return np.expm1(np.clip(logarithms, 0, 35))  # type: ignore[no-any-return]
+    return np.asarray(np.expm1(np.clip(logarithms, 0, 35)))

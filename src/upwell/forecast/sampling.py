@@ -27,7 +27,7 @@ def lots(keys: Array, salt: int = 0) -> Array:
     mixed = keys.astype(np.uint64) + np.uint64((salt + 1) * 0x9E3779B97F4A7C15 % 2**64)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
-    return ((mixed >> np.uint64(11)) + 1) / 2.0**53
+    return np.asarray(((mixed >> np.uint64(11)) + 1) / 2.0**53)
 
 
 def entry_bars(people: Array, keys: Array) -> Array:

@@ -13,4 +13,4 @@ def is_seasonal(cases: Cases) -> Array:
     usual = cases.year_rate
     far_above = _TIMES_USUAL * usual + _SPREADS * np.sqrt(usual + 1)
     lately = cases.searches[:, : 2 * cases.axis.week].max(axis=1)
-    return (cases.season_peak > far_above) & (lately > 1.5 * usual)  # type: ignore[no-any-return]
+    return np.asarray((cases.season_peak > far_above) & (lately > 1.5 * usual))

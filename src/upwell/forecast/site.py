@@ -32,7 +32,7 @@ class Site:
         return int(self.times[-1])
 
     def before(self, times: Array) -> Array:
-        return np.interp(times - self.start, self.times - self.start, self.searches)  # type: ignore[no-any-return]
+        return np.asarray(np.interp(times - self.start, self.times - self.start, self.searches))
 
     def between(self, edges: Array) -> Array:
         """The searches between `edges`, the latest first."""
@@ -51,7 +51,7 @@ class Site:
             shares = _logged_shares(self.between(np.append(first, ends))[::-1], self.axis.week)
             shares[:1] = 1 - (self.start - first) / step
             self._logged[phase] = np.append(first, ends), np.append(0, shares)
-        return np.interp(edges[:0:-1], *self._logged[phase])  # type: ignore[no-any-return]
+        return np.interp(edges[:0:-1], *self._logged[phase])
 
     def logged_ahead(self, origin: int, horizon: int) -> float:
         """The share of a horizon's searches that the log caught."""

@@ -62,7 +62,9 @@ def _design(basis: Array, cases: Cases, horizon: int) -> Array:
 
 
 def _log_count(cases: Cases, horizon: int) -> Array:
-    return np.log(expected_searches(cases, horizon) + _LEAST_COUNT * (horizon / cases.axis.step) ** 0.5)  # type: ignore[no-any-return]
+    return np.asarray(
+        np.log(expected_searches(cases, horizon) + _LEAST_COUNT * (horizon / cases.axis.step) ** 0.5)
+    )
 
 
 def _log_factor(learned: Learned, basis: Array, cases: Cases) -> Array:
@@ -70,13 +72,13 @@ def _log_factor(learned: Learned, basis: Array, cases: Cases) -> Array:
     factor = basis @ shared.sum(axis=0)
     for horizon, slopes in zip(learned["horizons"].tolist(), particular, strict=True):
         factor += slopes @ np.array(list(circumstances(cases, horizon).values()))
-    return factor  # type: ignore[no-any-return]
+    return np.asarray(factor)
 
 
 def _target(lessons: Lessons, horizon: int) -> Array:
     """log(1 + outcome), had the site been as busy as expected. A jump in its traffic teaches nothing of topics."""
     surprise = (lessons.traffic[horizon] + 10) / (lessons.cases.outlook[horizon] + 10)
-    return np.log1p(lessons.outcomes[horizon] / np.clip(surprise, 0.2, 5))  # type: ignore[no-any-return]
+    return np.asarray(np.log1p(lessons.outcomes[horizon] / np.clip(surprise, 0.2, 5)))
 
 
 def _regress(design: Array, start: Array, target: Array, weights: Array, penalty: float) -> Array:

@@ -56,7 +56,7 @@ class Markov:
         return {"totals": self._totals(chances, volumes, horizon / cases.axis.step)}
 
     def forecast(self, learned: Learned, cases: Cases, horizon: int) -> Array:
-        return learned["totals"][self._position(cases)]  # type: ignore[no-any-return]
+        return learned["totals"][self._position(cases)]
 
     def _contexts(self, cases: Cases) -> int:
         return _SIZE if self.second_order else 7 if self.by_weekday and cases.axis.step == DAY else 1
@@ -85,8 +85,8 @@ class Markov:
             following = np.searchsorted(bounds, row + draws) - row * _SIZE
             context, state = state if self.second_order else (context + 1) % contexts, following
             totals += volumes[state] * min(1, periods - period)
-        return np.expm1(np.log1p(totals).mean(axis=2))  # type: ignore[no-any-return]
+        return np.asarray(np.expm1(np.log1p(totals).mean(axis=2)))
 
 
 def _shares(counts: Array) -> Array:
-    return counts / counts.sum(axis=-1, keepdims=True)  # type: ignore[no-any-return]
+    return np.asarray(counts / counts.sum(axis=-1, keepdims=True))

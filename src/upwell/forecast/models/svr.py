@@ -50,4 +50,4 @@ class SupportVectors:
 
 def _kernel(some: Array, others: Array, scale: Array) -> Array:
     products = 1 + some @ others.T / scale
-    return products * products * products  # type: ignore[no-any-return]
+    return np.asarray(products * products * products)
