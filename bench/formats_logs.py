@@ -93,7 +93,8 @@ WRITERS: dict[str, tuple[str, pl.Expr]] = {
         ),
     ),
     "search console": (
-        "data_date,site_url,query,is_anonymized_query,country,search_type,device,impressions,clicks,sum_top_position\n",
+        "data_date,site_url,query,is_anonymized_query,country,search_type,device,"
+        "impressions,clicks,sum_top_position\n",
         _filled("@@,sc-domain:shop.example,@@,false,deu,WEB,MOBILE,@@,0,12", day, query, 1 + n % 9),
     ),
     "google ads": (

@@ -64,6 +64,7 @@ def test_json_reads_alike_in_any_container(ingested, write, tmp_path, writer):
     containers = [
         lines(line for record in records for line in ({"index": {"_index": "log"}}, record)),
         lines(hits),
+        lines(["# exported on Monday", "", *records]),
         json.dumps(records),
         json.dumps({"took": 3, "hits": {"total": 60, "hits": hits}}),
         lines({"hits": {"hits": page}} for page in (hits[:20], hits[20:])),

@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from upwell.arrays import Array, string_buffers, to_arrow, to_mask
 from upwell.errors import UpwellError
-from upwell.files.blocks import Block, Rows, newline_of
+from upwell.files.blocks import NOT_DATA, Block, Rows, newline_of
 from upwell.files.lines import split_lines
 from upwell.files.opening import File, opened, utf8_chunks
 
@@ -27,6 +27,7 @@ _SAMPLED_LINES = 2000
 _MOST_COLUMNS = 10_000
 _WRAPPER = "_source"
 _BULK_ACTION = r'^\s*\{\s*"(?:index|create|delete)"\s*:\s*\{\s*(?:"_[^{}]*)?\}\s*\}\s*$'
+_COMMENT = r"^\s*(?:#|//|```)"
 _ARRAY = re.compile(rb"\s*\[\s*[{\]]")
 _RESPONSE = re.compile(rb'\{\s*"(?:took|_scroll_id|pit_id|hits)"[^\[]*"hits"\s*:\s*\[')
 
@@ -74,12 +75,19 @@ class JsonLines:
         others = np.flatnonzero(~valid & ~actions)
         others = others[texts.gather(others).str.contains(r"\S").to_numpy()]
         reasons = np.where(deep[others], f"nested over {MOST_DEPTH} deep", "not a JSON object")
+        reasons[texts.gather(others).str.contains(_COMMENT).to_numpy()] = NOT_DATA
         left_out = list(zip((block.first_line + others).tolist(), reasons.tolist(), strict=True))
         return Rows(
             table if valid.sum() == len(table) else table.filter(parsed.column(0)),
             lambda: block.first_line + np.flatnonzero(valid),
             left_out,
         )
+
+
+def is_json_lines(sample: bytes) -> bool:
+    """Whether most lines are objects. A comment or a program's greeting may come first."""
+    lines = [line for line in sample[: 1 << 16].splitlines() if line.strip()]
+    return 2 * sum(line.lstrip().startswith(b'{"') for line in lines) > len(lines)
 
 
 def is_json_document(sample: bytes) -> bool:

@@ -13,7 +13,7 @@ from upwell.files import sources
 from upwell.files.blocks import newline_of
 from upwell.files.columns import QUERY_NAMES
 from upwell.files.finding import files_of
-from upwell.files.jsonlines import JsonLines, as_json_lines, is_json_document
+from upwell.files.jsonlines import JsonLines, as_json_lines, is_json_document, is_json_lines
 from upwell.files.lines import Lines
 from upwell.files.sources import File, Source, Table, TextTable, expand, format_of, open_table, text_sample
 from upwell.files.typed import TypedTable
@@ -156,15 +156,18 @@ def _open_file(
     try:
         found = container or format_of(file, options.encoding)
     except UpwellError as error:
-        if "is not text" in str(error) or "is empty" in str(error):
-            raise NotALogError(str(error)) from None
-        raise
+        if str(error).startswith("Cannot read") or "cut short" in str(error):
+            raise
+        raise NotALogError(str(error)) from None
     if found in ("csv", "jsonl"):
         sample = text_sample(file, options.encoding)
         if is_json_document(sample):
             return open_table(as_json_lines(file, options.encoding), (), "jsonl", "utf-8"), name
-        if found == "csv" and container is None and (lined := _server_log(sample, name, options)):
-            return TextTable(file, Lines(newline_of(sample)), options.encoding), lined
+        if found == "csv" and container is None:
+            if is_json_lines(sample):
+                found = "jsonl"
+            elif lined := _server_log(sample, name, options):
+                return TextTable(file, Lines(newline_of(sample)), options.encoding), lined
     named = [name for name in (options.query_column, options.time_column) if name and not name.isdecimal()]
     expected = [*HEADER_NAMES, *google_ads.HEADER_NAMES, *search_console.HEADER_NAMES, *named]
     return open_table(file, expected, found, options.encoding), name
