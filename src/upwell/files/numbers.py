@@ -63,9 +63,9 @@ def _parse_written(column: pl.Series, whole: bool) -> pl.Series:
     return numbers.zip_with(numbers.is_not_null() | plain.is_finite().fill_null(True), plain)
 
 
-def require_numbers(column: pl.Series, source: str) -> pl.Series:
+def require_numbers(column: pl.Series, source: str, *, whole: bool = False) -> pl.Series:
     """As `parse_numbers`, but a cell that is neither a number nor missing is an error."""
-    numbers = parse_numbers(column)
+    numbers = parse_numbers(column, whole=whole)
     if column.dtype == pl.String and len(bad := (numbers.is_null() & ~is_missing(column)).arg_true()):
         raise UpwellError(
             f"{source}: column {column.name!r} should hold numbers, but row {bad[0] + 1} has {column[bad[0]]!r}."

@@ -12,7 +12,7 @@ from upwell.arrays import Array, string_buffers, to_arrow, whole
 from upwell.errors import UpwellError
 from upwell.files.asides import are_asides
 from upwell.files.blocks import NOT_DATA, Rows
-from upwell.files.columns import QUERY_NAMES, find_column, find_optional_column
+from upwell.files.columns import QUERY_NAMES, find_column, find_optional_column, match_column
 from upwell.files.numbers import is_missing, parse_numbers
 from upwell.files.sources import Table
 from upwell.logs.lists import holds_counts, holds_lists, id_lists
