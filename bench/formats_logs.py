@@ -98,7 +98,8 @@ WRITERS: dict[str, tuple[str, pl.Expr]] = {
         _filled("@@,sc-domain:shop.example,@@,false,deu,WEB,MOBILE,@@,0,12", day, query, 1 + n % 9),
     ),
     "google ads": (
-        "Search terms report\nAll time\nDay,Search term,Match type,Added/Excluded,Campaign,Ad group,Clicks,Impr.,Cost\n",
+        "Search terms report\nAll time\n"
+        "Day,Search term,Match type,Added/Excluded,Campaign,Ad group,Clicks,Impr.,Cost\n",
         _filled("@@,@@,Phrase match,None,Campaign @@,Group,0,@@,0.00", day, query, n % 12, 1 + n % 9),
     ),
 }  # fmt: skip

@@ -126,7 +126,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     for name, parameter in inspect.signature(command, eval_str=True).parameters.items():
         if is_dataclass(parameter.annotation):
             groups[name] = parameter.annotation
-            flat |= inspect.signature(groups[name]).parameters
+            flat |= inspect.signature(groups[name], eval_str=True).parameters
         else:
             flat[name] = parameter
     grouped = {member.name for group in groups.values() for member in fields(group)}
