@@ -147,7 +147,8 @@ def _sql(query: str, tables: Mapping[str, pa.Table]) -> pa.Table:
     with _database().cursor() as cursor:
         for name, table in tables.items():
             cursor.register(name, table.__arrow_c_stream__())
-        return pa.table(cursor.sql(query))
+        # `pyarrow.table` would import pandas, which takes longer than a small log does.
+        return pa.RecordBatchReader.from_stream(cursor.sql(query)).read_all()
 
 
 @cache

@@ -15,30 +15,30 @@ from upwell.logs.formats.table import Dated, TableLog, prepare
 from upwell.logs.options import LogOptions
 from upwell.logs.searches import SEGMENT
 
-_TERM = (
+TERM_NAMES = (
     "search term", "suchbegriff", "terme de recherche", "término de búsqueda", "termine di ricerca", "zoekterm",
     "termo de pesquisa",
 )  # fmt: skip
-_IMPRESSIONS = ("impr", "impressions", "impressionen", "vertoningen", "vert")
+IMPRESSION_NAMES = ("impr", "impressions", "impressionen", "vertoningen", "vert")
 _OWN_NAMES = ("impr", "added/excluded", "ad group", "anzeigengruppe", "advertentiegroep")
 _CAMPAIGN = ("campaign", "kampagne", "campagne", "campaña", "campagna", "campanha")
-_DAY = ("day", "tag", "jour", "día", "giorno", "dag", "dia")
-_TOTAL = r"(?i)^\s*(?:tota[a-z]*|gesamt)\s?:(?:\s|$)"
+DAY_NAMES = ("day", "tag", "jour", "día", "giorno", "dag", "dia")
+TOTAL_ROW = r"(?i)^\s*(?:tota[a-z]*|gesamt)\s?:(?:\s|$)"
 
-HEADER_NAMES = (*_TERM, *_OWN_NAMES, *_CAMPAIGN)
+HEADER_NAMES = (*TERM_NAMES, *_OWN_NAMES, *_CAMPAIGN)
 
 
 def fits(table: Table) -> bool:
-    return bool(match_column(table.columns, _TERM) and match_column(table.columns, _OWN_NAMES))
+    return bool(match_column(table.columns, TERM_NAMES) and match_column(table.columns, _OWN_NAMES))
 
 
 def read(table: Table, options: LogOptions) -> Reading:
-    names, days = table.columns, _date_range(table)
+    names, days = table.columns, date_range(table)
     options = replace(
         options,
-        query_column=options.query_column or match_column(names, _TERM),
-        count_column=options.count_column or match_column(names, _IMPRESSIONS),
-        time_column=options.time_column or match_column(names, _DAY),
+        query_column=options.query_column or match_column(names, TERM_NAMES),
+        count_column=options.count_column or match_column(names, IMPRESSION_NAMES),
+        time_column=options.time_column or match_column(names, DAY_NAMES),
         user_column="none",
         date=options.date or (to_datetime(days.start * DAY).date() if days else None),
     )
@@ -47,7 +47,7 @@ def read(table: Table, options: LogOptions) -> Reading:
     if campaign := match_column(names, _CAMPAIGN):
         roles |= {"origin": campaign, SEGMENT + "campaign": campaign}
     totals = pl.any_horizontal(
-        pl.col(name).cast(pl.String).str.contains(_TOTAL) for name in {names[0], roles["query"]}
+        pl.col(name).cast(pl.String).str.contains(TOTAL_ROW) for name in {names[0], roles["query"]}
     )
     reading = Reading(table, TableLog(replace(log, roles=roles), {"not-data": totals}), "google-ads", roles)
     if not isinstance(table, Dated):
@@ -56,7 +56,7 @@ def read(table: Table, options: LogOptions) -> Reading:
     return replace(reading, roles=roles | {"time": table.date}, days=days if whole_range else None)
 
 
-def _date_range(table: Table) -> range | None:
+def date_range(table: Table) -> range | None:
     """The days named above the header, as in `March 1, 2026 - March 7, 2026`."""
     if not isinstance(table, TextTable):
         return None
