@@ -7,20 +7,36 @@ from upwell.errors import UpwellError
 
 if TYPE_CHECKING:
     from upwell import relevance
-    from upwell.api.scan import demo, scan
+    from upwell.api.ads import bids
+    from upwell.api.demo import demo
+    from upwell.api.intake import inspect
+    from upwell.api.scan import scan
     from upwell.api.workspace import Workspace
     from upwell.grouping.cluster import cluster
     from upwell.novelty.history import History
     from upwell.simulation.log import simulate
 
-__all__ = ["History", "UpwellError", "Workspace", "cluster", "demo", "relevance", "scan", "simulate"]
+__all__ = [
+    "History",
+    "UpwellError",
+    "Workspace",
+    "bids",
+    "cluster",
+    "demo",
+    "inspect",
+    "relevance",
+    "scan",
+    "simulate",
+]
 
 # Loaded on first use, so that `upwell --help` starts at once.
 _HOMES = {
     "History": "novelty.history",
     "Workspace": "api.workspace",
     "cluster": "grouping.cluster",
-    "demo": "api.scan",
+    "bids": "api.ads",
+    "demo": "api.demo",
+    "inspect": "api.intake",
     "scan": "api.scan",
     "simulate": "simulation.log",
 }

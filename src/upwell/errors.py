@@ -10,6 +10,10 @@ class UpwellError(ValueError):
     """A mistake that the user can put right. The message names the cause and the fix."""
 
 
+class TooEarlyError(UpwellError):
+    """A workspace has no searches to answer from yet, or is still warming up."""
+
+
 def choose(options: Mapping[str, T], name: str, what: str) -> T:
     """Look up an option that the user named, or list the ones that exist."""
     if name not in options:

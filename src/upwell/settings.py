@@ -17,7 +17,7 @@ from upwell.logs.rules import NOISE_RULES
 _SECTIONS = {
     "alerts": {"least_forecast", "kinds", "words", "without_words", "segments", "again_at"},
     "noise": {"keep"},
-    "topics": {"method", "semantic", "mute", "rename", "merge", "split"},
+    "topics": {"catalog", "method", "semantic", "mute", "rename", "merge", "split"},
 }
 
 
@@ -71,6 +71,8 @@ def _read(path: Path) -> dict[str, Any]:
         known = choose(_SECTIONS, section, f"section in {path} named")
         for name in entries if isinstance(entries, dict) else [section]:
             choose(dict.fromkeys(sorted(known)), name, f"setting under [{section}] in {path} named")
+    if isinstance(catalog := file.get("topics", {}).get("catalog"), str) and "://" not in catalog:
+        file["topics"]["catalog"] = str(path.parent / catalog)
     return file
 
 

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from upwell.actions.messages import Message
 from upwell.errors import UpwellError
 from upwell.extras import require
+from upwell.feedback import note
 
 SECRET_VARIABLE = "UPWELL_WEBHOOK_SECRET"
 
@@ -50,6 +51,19 @@ def senders(notify: str | Iterable[str] | None, webhook: str | Iterable[str] | N
     return [*map(Notifier, urls(notify)), *map(Webhook, urls(webhook))]
 
 
+def send_now(message: Message, receivers: Iterable[Sender]) -> None:
+    """For a message that can simply be made again: each receiver is tried, and then any failure is an error."""
+    receipts = [(receiver.name, receiver.send(Letter("", message, {}))) for receiver in receivers]
+    for name, receipt in receipts:
+        if receipt.failure is None:
+            note(f"Sent to {name}.")
+    for name, receipt in receipts:
+        if receipt.failure is not None:
+            raise UpwellError(
+                f"Could not send to {name}: {receipt.failure}; check the URL, and run this again."
+            )
+
+
 class Notifier:
     """Slack, Teams, e-mail and whatever else Apprise reaches."""
 
@@ -75,7 +89,7 @@ class Webhook:
     """JSON, signed by the Standard Webhooks scheme."""
 
     def __init__(self, url: str) -> None:
-        self._requests, signing = require("requests", "alerts"), require("standardwebhooks", "alerts")
+        signing = require("standardwebhooks", "alerts")
         host = None
         with suppress(ValueError):
             host = urlsplit(url).hostname if urlsplit(url).scheme in ("http", "https") else None
@@ -90,6 +104,8 @@ class Webhook:
         self.url, self.name = url, f"the webhook at {host}"
 
     def send(self, letter: Letter) -> Receipt:
+        import requests
+
         body, now = json.dumps(letter.event), datetime.now(UTC)
         headers = {
             "content-type": "application/json",
@@ -97,9 +113,9 @@ class Webhook:
             "webhook-timestamp": str(int(now.timestamp())),
             "webhook-signature": self._signer.sign(letter.id, now, body),
         }
-        options = {"timeout": _TIMEOUT_SECONDS, "allow_redirects": False, "stream": True}
+        options: dict[str, Any] = {"timeout": _TIMEOUT_SECONDS, "allow_redirects": False, "stream": True}
         try:
-            with self._requests.post(self.url, body.encode(), headers=headers, **options) as response:
+            with requests.post(self.url, body.encode(), headers=headers, **options) as response:
                 status, wait = response.status_code, response.headers.get("retry-after")
         except (OSError, ValueError) as error:
             return Receipt(type(error).__name__)

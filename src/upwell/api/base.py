@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import polars as pl
 
@@ -18,8 +18,18 @@ if TYPE_CHECKING:
     from upwell.pipeline.topics import Analysis
     from upwell.pipeline.view import View
 
+T = TypeVar("T")
 
-_TIME_COLUMNS = ("first_seen", "last_seen", "start", "first_time", "last_time", "novel_from", "ingested_at")
+_TIME_COLUMNS = (
+    "as_of",
+    "first_seen",
+    "last_seen",
+    "start",
+    "first_time",
+    "last_time",
+    "novel_from",
+    "ingested_at",
+)
 
 
 class Calls:
@@ -29,23 +39,21 @@ class Calls:
     def __repr__(self) -> str:
         return f"Workspace({str(self._store.root)!r})"
 
-    def _analyse(
-        self, answer: Callable[[Analysis], pl.DataFrame], viewing: Viewing, **asked: Any
-    ) -> pl.DataFrame:
+    def _analyse(self, answer: Callable[[Analysis], T], viewing: Viewing, **asked: Any) -> T:
         from upwell.pipeline.topics import Analysis
 
         return self._view(
             lambda view: answer(Analysis(view, Request.of(view.settings.topics, **asked))), viewing
         )
 
-    def _view(self, answer: Callable[[View], pl.DataFrame], viewing: Viewing) -> pl.DataFrame:
+    def _view(self, answer: Callable[[View], T], viewing: Viewing) -> T:
         from upwell.pipeline.view import View
 
         settings = Settings.resolve(self._store.root / SETTINGS, **viewing)
-        table = self._retrying(lambda manifest: answer(View(self._store, manifest, settings)))
-        return with_times(table, settings.timezone)
+        found = self._retrying(lambda manifest: answer(View(self._store, manifest, settings)))
+        return cast(T, with_times(found, settings.timezone)) if isinstance(found, pl.DataFrame) else found
 
-    def _retrying(self, answer: Callable[[Manifest], pl.DataFrame]) -> pl.DataFrame:
+    def _retrying(self, answer: Callable[[Manifest], T]) -> T:
         """Readers take no lock. If a writer removes a file under one, it starts again from the new manifest."""
         while True:
             manifest = self._store.manifest()
@@ -57,6 +65,6 @@ class Calls:
 
 
 def with_times(table: pl.DataFrame, timezone: str | None) -> pl.DataFrame:
-    names = [name for name in _TIME_COLUMNS if name in table.columns]
+    names = [name for name in _TIME_COLUMNS if name in table.columns and table.schema[name] != pl.Datetime]
     times = pl.col(names).cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
     return table.with_columns(times.dt.convert_time_zone(timezone) if timezone else times)

@@ -17,7 +17,7 @@ from upwell.workspace.manifest import Manifest
 from upwell.workspace.store import SETTINGS
 
 if TYPE_CHECKING:
-    pass
+    from upwell.files.sources import Source
 
 
 class TopicCalls(Calls):
@@ -30,6 +30,7 @@ class TopicCalls(Calls):
         method: str | None = None,
         semantic: str | bool | None = None,
         show_rare: bool = False,
+        catalog: Source | None = None,
         **viewing: Unpack[Viewing],
     ) -> pl.DataFrame:
         """New and surging topics with forecasts, most important first. `kind` also reaches falling and variant."""
@@ -42,6 +43,7 @@ class TopicCalls(Calls):
             method=method,
             semantic=semantic,
             show_rare=show_rare,
+            catalog=catalog,
         )
 
         def answer(manifest: Manifest) -> pl.DataFrame:
@@ -50,10 +52,11 @@ class TopicCalls(Calls):
 
             return Analysis(View(self._store, manifest, settings), request).topics()
 
-        question = settings, request
-        table = self._retrying(
-            lambda manifest: remembered(self._store, manifest, question, lambda: answer(manifest))
-        )
+        def answer_once(manifest: Manifest) -> pl.DataFrame:
+            return remembered(self._store, manifest, (settings, request), lambda: answer(manifest))
+
+        # A catalog can change while the workspace does not.
+        table = self._retrying(answer_once if request.catalog is None else answer)
         if hidden := int(table["hidden_queries"].sum()):
             note(
                 f"Not shown: {counted(hidden, 'query', 'queries')} that too few people typed. --show-rare shows them."

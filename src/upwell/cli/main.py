@@ -10,7 +10,20 @@ from typing import Annotated
 import typer
 
 import upwell
-from upwell.cli import ads, cluster, exports, forecasts, novelty, relevance, simulation, topics, workspace
+from upwell.cli import (
+    ads,
+    alerts,
+    cluster,
+    exports,
+    forecasts,
+    gaps,
+    novelty,
+    pages,
+    relevance,
+    simulation,
+    topics,
+    workspace,
+)
 from upwell.cli.options import with_groups
 from upwell.cli.panels import Commands, Panel
 from upwell.cli.terminal import feedback_on_stderr
@@ -33,6 +46,9 @@ _LIST_OPTIONS = {
 }
 _COMMANDS: list[Commands] = [
     topics.COMMANDS,
+    gaps.COMMANDS,
+    pages.COMMANDS,
+    alerts.COMMANDS,
     workspace.COMMANDS,
     forecasts.COMMANDS,
     ads.COMMANDS,

@@ -42,6 +42,10 @@ ShowRare = Annotated[
     bool,
     typer.Option("--show-rare", help="Also show queries that only one person typed.", rich_help_panel=_PANEL),
 ]
+CatalogFile = Annotated[
+    str | None,
+    typer.Option(help="Products: id, title and perhaps stock.", metavar="FILE", rich_help_panel=_PANEL),
+]
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ class Choice(Group):
         ),
     ] = None
     model: Annotated[str | None, typer.Option(help="The forecast model.", rich_help_panel=_PANEL)] = None
+    catalog: CatalogFile = None
     show_rare: ShowRare = False
 
 
@@ -71,12 +76,13 @@ def scan(
     grouping: Grouping,
     to: Destination,
     history: Annotated[
-        list[Path] | None, typer.Option(help="Older traffic, never new.", metavar="LOG")
+        list[str] | None, typer.Option(help="Older traffic, never new.", metavar="LOG")
     ] = None,
+    report: Annotated[Path | None, typer.Option(help="Also write a report.", metavar="F.html")] = None,
     every: Every = False,
 ) -> None:
     """Find and forecast the rising topics in logs, in one step."""
-    output = to.open(*logs, *history or ())
+    output = to.open(*logs, *history or (), choice.catalog)
     keywords = (
         viewing.keywords()
         | creation.keywords()
@@ -84,7 +90,8 @@ def scan(
         | choice.keywords()
         | grouping.keywords()
     )
-    output.emit(upwell.scan(*logs, history=history, **keywords), lambda table: show_topics(table, every))
+    table = upwell.scan(*logs, history=history, report=report, **keywords)
+    output.emit(table, lambda table: show_topics(table, every))
 
 
 def topics(
@@ -96,7 +103,7 @@ def topics(
     every: Every = False,
 ) -> None:
     """List a workspace's rising topics with forecasts, most important first."""
-    output = to.open()
+    output = to.open(choice.catalog)
     table = upwell.Workspace(workspace).topics(
         **viewing.keywords(), **choice.keywords(), **grouping.keywords()
     )
@@ -121,10 +128,4 @@ def topic(
     output.emit(members, lambda table: show_members(table, opened.series(topic=name, step="1d", **keywords)))
 
 
-def demo(to: Destination, every: Every = False) -> None:
-    """Scan a simulated shop's log, to see what Upwell does."""
-    output = to.open()
-    output.emit(upwell.demo(), lambda table: show_topics(table, every, "Rising topics in a simulated log"))
-
-
-COMMANDS: Commands = {Panel.DAILY: [scan, topics, topic, demo]}
+COMMANDS: Commands = {Panel.DAILY: [scan, topics, topic]}

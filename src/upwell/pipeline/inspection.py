@@ -10,7 +10,7 @@ from upwell.errors import UpwellError
 from upwell.pipeline.novelty import keys_series
 from upwell.pipeline.recent import recent_searches
 from upwell.pipeline.topics import Analysis
-from upwell.text.keys import fingerprints
+from upwell.text.keys import fingerprints, topic_ids
 from upwell.topics import labels
 from upwell.topics.timeline import Timeline
 
@@ -18,12 +18,11 @@ from upwell.topics.timeline import Timeline
 def resolve(analysis: Analysis, name: str) -> int:
     """The number of the topic that has a key with this fingerprint, or this query."""
     analysis.view.require_searches()
-    keys = [fingerprints(pl.Series([name]), analysis.view.manifest.language)[0]]
-    if re.fullmatch("[0-9a-fA-F]{16}", name):
-        keys.insert(0, int(name, 16))
-    for key in keys:
-        if len(found := np.flatnonzero(analysis.timeline.keys == np.uint64(key))):
-            return int(analysis.timeline.topics[found[0]])
+    as_query = topic_ids(fingerprints(pl.Series([name]), analysis.view.manifest.language))[0]
+    ids = [name, as_query] if re.fullmatch("[0-9a-fA-F]{16}", name) else [as_query]
+    for topic in analysis.timeline.topics_of_ids(ids):
+        if topic >= 0:
+            return int(topic)
     raise UpwellError(f"No topic has the id or query {name!r}; `upwell topics` lists ids.")
 
 
@@ -37,9 +36,7 @@ def members(analysis: Analysis, name: str) -> pl.DataFrame:
     topic, timeline = resolve(analysis, name), analysis.timeline
     numbers = np.flatnonzero(timeline.topics == topic)
     searches = recent_searches(analysis.view, timeline, numbers, int(timeline.first_seen[topic])).searches
-    phrased = labels.phrasings(
-        searches.with_columns(row="number", recent="count"), analysis.request.show_rare
-    )
+    phrased = labels.phrasings(searches.with_columns(row="number", recent="count"), analysis.show_rare)
     texts = phrased.filter("shared").unique("row", keep="first").select("query", number="row")
     shown = searches.drop("query").join(texts, on="number", how="left")
     shown = shown.with_columns(number=pl.when(pl.col("query").is_not_null()).then("number"))
@@ -63,8 +60,7 @@ def members(analysis: Analysis, name: str) -> pl.DataFrame:
 
 def _reasons(timeline: Timeline, numbers: Array) -> pl.DataFrame:
     """Why each key is a member. One that grouping alone would not have put with the earliest was named by a person."""
-    changes = pl.concat(table.filter(pl.col("number").is_in(numbers)) for table in timeline.tables("changes"))
-    latest = changes.unique("number", keep="last").sort("number")
+    latest = timeline.latest_changes(numbers)
     via = timeline.via[numbers]
     moved = (latest["via"].to_numpy() != via) | (
         (via == numbers) & (latest["topic"] != latest["topic"][0]).to_numpy()

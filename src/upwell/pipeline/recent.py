@@ -49,6 +49,6 @@ def recent_searches(
 
     spans = view.spans(since // DAY) or [Span(view.days[-1].day, view.days[-1].day, 0)]
     searches, hours, set_aside, used = zip(
-        *view.each_span(choose, "Reading recent searches", spans), strict=True
+        *view.each_span(choose, "Reading recent searches", spans, extra), strict=True
     )
     return Recent(pl.concat(searches, how="diagonal"), pl.concat(hours), sum(set_aside, Counter()), sum(used))

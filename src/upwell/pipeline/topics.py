@@ -1,14 +1,16 @@
 """From a workspace to its table of topics."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from upwell.arrays import Array
 from upwell.feedback import note, warn
-from upwell.logs.rules import DUPLICATE, OTHER_SEGMENT
+from upwell.logs.rules import NOISE_RULES
 from upwell.logs.searches import UNKNOWN_USER
 from upwell.pipeline.forecasts import forecast_columns
 from upwell.pipeline.recent import Recent, recent_searches
@@ -17,13 +19,19 @@ from upwell.pipeline.view import View
 from upwell.text.keys import topic_ids
 from upwell.topics import labels
 from upwell.topics.bursts import bursty_rows
+from upwell.topics.clicks import most_clicked
 from upwell.topics.edits import Edited, apply_edits
 from upwell.topics.kinds import NEW_FOR_DAYS, by_distinct_users, classify
 from upwell.topics.request import KINDS, Request
 from upwell.topics.timeline import Timeline
 
+if TYPE_CHECKING:
+    from upwell.actions.catalog import Catalog
+
 _LEAST_USERS, _LEAST_SEARCHES = 2, 3
 _MUCH_NOISE = 0.2
+_LONGEST_CHAIN = 4
+"""Of variants that stand for variants, as a typo may for another typo."""
 _COLUMNS = (
     "topic_id", "kind", "label", "queries", "first_seen", "last_seen", "searches", "users", "last_7d",
     "previous_7d", "significant", "bursty", "chance", "times_usual", "stands_for", "hidden_queries",
@@ -37,6 +45,17 @@ class Listing:
     table: pl.DataFrame
     rows: Array
     recent: Recent
+
+    def only(self, condition: pl.Expr) -> "Listing":
+        table = self.table.filter(condition)
+        renumbered = np.full(len(self.table) + 1, -1)
+        renumbered[table["row"].to_numpy()] = np.arange(len(table))
+        searches = self.recent.searches.with_columns(row=renumbered[self.recent.searches["row"].to_numpy()])
+        return Listing(
+            table.with_columns(row=np.arange(len(table))),
+            renumbered[self.rows],
+            self.recent._replace(searches=searches.filter(pl.col("row") >= 0)),
+        )
 
 
 @dataclass(frozen=True)
@@ -55,6 +74,10 @@ class Analysis:
     def timeline(self) -> Timeline:
         return self.edited.timeline
 
+    @property
+    def show_rare(self) -> bool:
+        return self.request.show_rare or self.view.manifest.prefiltered
+
     @cached_property
     def kinds(self) -> pl.DataFrame:
         return self.kinds_among(None)
@@ -69,20 +92,31 @@ class Analysis:
         if kinds != ("variant",):
             listings.append(self.listing(self.kinds.filter(pl.col("kind").is_in(kinds))))
         if "variant" in kinds:
-            listings.append(self._variants())
+            listings.append(self.variants())
         _report_noise(listings[0].recent)
-        return _ranked(pl.concat(map(self.finished, listings), how="diagonal_relaxed"))
+        return ranked(pl.concat(map(self.finished, listings), how="diagonal_relaxed"))
 
-    def listing(self, table: pl.DataFrame, rows: Array | None = None) -> Listing:
+    def unclassified(self, topics: Array, kind: str) -> pl.DataFrame:
+        """Rows like those of `kinds`, without any evidence."""
+        return self.kinds.clear(len(topics)).with_columns(topic=topics, kind=pl.lit(kind))
+
+    def listing(
+        self,
+        table: pl.DataFrame,
+        rows: Array | None = None,
+        extra: Collection[str] = (),
+        since: int | None = None,
+    ) -> Listing:
         """Add the counts of the last 28 days to rows of `kinds`, and drop those that too few people searched for."""
         timeline = self.timeline
         rows = timeline.rows_of(table["topic"].to_numpy()) if rows is None else rows
-        # A topic that has fallen silent is labelled by what was typed before.
-        since = timeline.before(NEW_FOR_DAYS, 3 if timeline.period.days > 7 else 2)
-        since = (
-            since if "falling" in table["kind"] else min(timeline.before(NEW_FOR_DAYS), timeline.before(7, 2))
-        )
-        recent = recent_searches(self.view, timeline, np.flatnonzero(rows >= 0), since)
+        reach = min(timeline.before(NEW_FOR_DAYS), timeline.before(7, 2))
+        if "falling" in table["kind"]:
+            # A topic that has fallen silent is labelled by what was typed before.
+            reach = timeline.before(NEW_FOR_DAYS, 3 if timeline.period.days > 7 else 2)
+        since = reach if since is None else min(since, reach)
+        extra = [*extra, *["clicks"] * (self.request.catalog is not None)]
+        recent = recent_searches(self.view, timeline, np.flatnonzero(rows >= 0), since, set(extra))
         searches = recent.searches.with_columns(row=rows[recent.searches["number"].to_numpy()])
         is_evidence = searches["time"] >= table["evidence_from"].gather(searches["row"])
         table = table.with_columns(row=np.arange(len(table))).join(
@@ -95,16 +129,45 @@ class Analysis:
         bursty = bursty_rows(searches.clear() if timeline.period.counted else searches, recent.site_hours)
         table = by_distinct_users(table).with_columns(bursty=pl.col("row").is_in(bursty.implode()))
         enough = (pl.col("users") >= _LEAST_USERS) | (pl.col("anonymous") >= _LEAST_SEARCHES)
-        table = table.filter(enough | ((pl.col("kind") == "falling") & pl.col("last_seen").is_not_null()))
-        renumbered = np.full(int(rows.max(initial=0)) + 2, -1)
-        renumbered[table["row"].to_numpy()] = np.arange(len(table))
-        searches = searches.with_columns(row=renumbered[searches["row"].to_numpy()]).filter(
-            pl.col("row") >= 0
-        )
-        table = table.with_columns(row=np.arange(len(table)))
-        return Listing(table, renumbered[rows], recent._replace(searches=searches))
+        fallen = (pl.col("kind") == "falling") & pl.col("last_seen").is_not_null()
+        return Listing(table, rows, recent._replace(searches=searches)).only(enough | fallen)
 
     def finished(self, listing: Listing) -> pl.DataFrame:
+        """The table of topics, in the listing's order."""
+        forecasts = forecast_columns(self.view, self.timeline, listing.table, listing.rows, self.request)
+        table = self.described(listing).hstack(forecasts)
+        if self.catalog is None:
+            return table
+        return table.hstack(
+            self.catalog.describe(table, self._most_clicked(listing), self.view.manifest.language)
+        )
+
+    @cached_property
+    def catalog(self) -> "Catalog | None":
+        if self.request.catalog is None:
+            return None
+        from upwell.actions.catalog import Catalog
+
+        return Catalog.read(self.request.catalog)
+
+    def clicked_titles(self, listing: Listing) -> pl.DataFrame:
+        """`row, title, clicks` of each topic's most clicked documents. Without a catalog, ids stand for titles."""
+        clicked = self._most_clicked(listing)
+        if self.catalog is not None:
+            clicked = clicked.join(self.catalog.products, on="document", how="left", maintain_order="left")
+        return clicked.select("row", "clicks", title=pl.coalesce(pl.col("^title$"), "shown_as"))
+
+    def _most_clicked(self, listing: Listing) -> pl.DataFrame:
+        lately = listing.recent.searches.filter(pl.col("time") >= self.timeline.before(NEW_FOR_DAYS))
+        return most_clicked(lately, self.show_rare)
+
+    def variants_with_reasons(self) -> pl.DataFrame:
+        self.view.require_warmed_up()
+        listing = self.variants()
+        reasons = self.timeline.latest_changes(listing.table["topic"].to_numpy())["reason"]
+        return ranked(self.described(listing).with_columns(reason=reasons.cast(pl.String)))
+
+    def described(self, listing: Listing) -> pl.DataFrame:
         timeline, topics = self.timeline, listing.table["topic"].to_numpy()
         table = listing.table.join(
             self._labels(listing.recent.searches), on="row", how="left", maintain_order="left"
@@ -120,23 +183,22 @@ class Analysis:
             .round(2),
             stands_for=pl.coalesce(pl.col("^stands_for$"), pl.lit(None, pl.String)),
         )
-        return table.select(*_COLUMNS, "stake").hstack(
-            forecast_columns(self.view, timeline, listing.table, listing.rows, self.request)
-        )
+        return table.select(*_COLUMNS, "stake")
 
     def _labels(self, searches: pl.DataFrame) -> pl.DataFrame:
         recent = pl.col("count") * (pl.col("time") >= self.timeline.before(NEW_FOR_DAYS))
-        return labels.describe(labels.phrasings(searches.with_columns(recent=recent), self.request.show_rare))
+        return labels.describe(labels.phrasings(searches.with_columns(recent=recent), self.show_rare))
 
-    def _variants(self) -> Listing:
+    def variants(self) -> Listing:
         timeline = self.timeline
         variants = np.flatnonzero(timeline.variant & ~np.isin(timeline.topics, self.edited.muted))
         rows = np.full(len(timeline.keys), -1)
         rows[variants] = np.arange(len(variants))
-        blank = self.kinds.clear(len(variants))
-        listing = self.listing(blank.with_columns(topic=variants, kind=pl.lit("variant")), rows)
+        listing = self.listing(self.unclassified(variants, "variant"), rows)
 
         originals = timeline.via[listing.table["topic"].to_numpy()]
+        for _ in range(_LONGEST_CHAIN):
+            originals = np.where(timeline.variant[originals], timeline.via[originals], originals)
         typed = recent_searches(
             self.view, timeline, np.unique(originals), timeline.before(NEW_FOR_DAYS, 2)
         ).searches
@@ -165,7 +227,7 @@ def _counts(searches: pl.DataFrame, timeline: Timeline) -> pl.DataFrame:
     )
 
 
-def _ranked(table: pl.DataFrame) -> pl.DataFrame:
+def ranked(table: pl.DataFrame) -> pl.DataFrame:
     """Sustained, significant demand first; within that, the demand at stake, discounted by the doubt about it."""
     group = pl.col("kind").replace_strict(dict(zip(KINDS, (0, 0, 1, 2), strict=True)), return_dtype=pl.Int8)
     importance = pl.col("stake") * (1.02 - pl.col("chance").fill_null(0))
@@ -174,9 +236,7 @@ def _ranked(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _report_noise(recent: Recent) -> None:
-    counts = {
-        rule: rows for rule, rows in recent.set_aside.most_common() if rule not in (DUPLICATE, OTHER_SEGMENT)
-    }
+    counts = {rule: rows for rule, rows in recent.set_aside.most_common() if rule in NOISE_RULES}
     if counts:
         listed = ", ".join(
             f"{rows:,} {rule}" for rule, rows in sorted(counts.items(), key=lambda item: (-item[1], item[0]))

@@ -9,7 +9,7 @@ import polars as pl
 
 from upwell.arrays import Array
 from upwell.clock import DAY, format_duration, format_time
-from upwell.errors import UpwellError
+from upwell.errors import TooEarlyError
 from upwell.feedback import progress
 from upwell.logs.events import APPLICATION, EVENT_COLUMNS, EVENT_DAYS, OUTCOMES, with_events
 from upwell.logs.noise import Cleaned, clean
@@ -93,13 +93,18 @@ class View:
         history = self.manifest.history
         return open_history(self.store, history).contains_hashes if history else None
 
+    @cached_property
+    def segment_columns(self) -> list[str]:
+        columns = {name for part in self.parts for name in stored_columns(self.store, part)}
+        return sorted(name for name in columns if name.startswith(SEGMENT))
+
     def require_searches(self) -> None:
         _ = self.first_time
 
     def require_warmed_up(self) -> None:
         if self.now <= self.novel_from:
             warm_up = format_duration(self.novel_from - self.first_time)
-            raise UpwellError(
+            raise TooEarlyError(
                 f"Nothing counts as new until the {warm_up} warm-up ends on {self.describe(self.novel_from)}, and "
                 f"the searches end on {self.describe(self.now)}; ingest more days, or start a workspace with a "
                 "shorter --warm-up or with a history."
@@ -142,12 +147,18 @@ class View:
         return Cleaned(searches, set_aside)
 
     def each_span(
-        self, task: Callable[[Cleaned], R], description: str, spans: Sequence[Span] | None = None
+        self,
+        task: Callable[[Cleaned], R],
+        description: str,
+        spans: Sequence[Span] | None = None,
+        extra: Collection[str] = (),
     ) -> Iterator[R]:
         """Run a task on the searches of each span, side by side, and yield the results in time order."""
         spans = self.spans() if spans is None else spans
         with progress(description, sum(span.rows for span in spans)) as advance:
-            for span, result in zip(spans, in_order(lambda span: task(self.read(span)), spans), strict=True):
+            for span, result in zip(
+                spans, in_order(lambda span: task(self.read(span, extra)), spans), strict=True
+            ):
                 yield result
                 advance(span.rows)
 
@@ -182,7 +193,7 @@ class View:
             times = self.read(Span(day.day, day.day, day.rows)).searches["time"]
             if len(times):
                 return int(times[end])
-        raise UpwellError(self._why_empty())
+        raise TooEarlyError(self._why_empty())
 
     def _why_empty(self) -> str:
         if not self.manifest.parts:
@@ -193,8 +204,7 @@ class View:
             start = min(part.days[0].first_time for part in self.parts)
             return f"The log starts on {self.describe(start)}, so nothing came before --as-of; give a later time."
         if self.settings.segments:
-            columns = {name for part in self.parts for name in stored_columns(self.store, part)}
-            names = sorted(name.removeprefix(SEGMENT) for name in columns if name.startswith(SEGMENT))
+            names = [name.removeprefix(SEGMENT) for name in self.segment_columns]
             return f"No search is in that --segment; the log has {', '.join(names) or 'no segment columns'}."
         reasons = self.read(self.spans()[0]).set_aside
         if set(reasons) == {EVENT}:

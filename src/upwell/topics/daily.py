@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from upwell.arrays import stable_order
+from upwell.arrays import Array, stable_order
 from upwell.clock import DAY, HOUR, MINUTE
 from upwell.logs.searches import UNKNOWN_USER
 from upwell.novelty.series import Lives, totals
@@ -60,15 +60,22 @@ def _clicks(searches: pl.DataFrame) -> pl.DataFrame:
     return clicks.group_by(pair).agg(clicks=pl.len().cast(pl.Int64)).sort(pair)
 
 
-def _rewordings(searches: pl.DataFrame) -> pl.DataFrame:
-    known = searches.select("day", "user", "time", "key").filter(pl.col("user") != UNKNOWN_USER)
-    persons, _ = Numbering().add(known["user"].to_numpy() + known["day"].to_numpy().astype(np.uint64))
+def reworded(searches: pl.DataFrame, within: int) -> tuple[Array, Array]:
+    """The rows, of searches in time order, that their user soon followed with another key; and those others."""
+    known = np.flatnonzero(searches["user"].to_numpy() != UNKNOWN_USER)
+    times, users, keys = (searches[name].to_numpy()[known] for name in ("time", "user", "key"))
+    persons, _ = Numbering().add(users + (times // DAY).view(np.uint64))
     order = stable_order(persons)
-    gaps = np.where(np.diff(persons[order]) == 0, np.diff(known["time"].to_numpy()[order]), DAY)
+    gaps = np.where(np.diff(persons[order]) == 0, np.diff(times[order]), DAY)
     # Searches at one moment have no order, so neither is taken to follow anything.
     tied = np.concatenate([[False], gaps == 0, [False]])
-    steps = np.flatnonzero((gaps > 0) & (gaps <= _REWORDING_GAP) & ~tied[:-2] & ~tied[2:])
-    pairs = known[order[steps]].with_columns(next_key=known["key"].gather(order[steps + 1]))
+    steps = np.flatnonzero((gaps > 0) & (gaps <= within) & ~tied[:-2] & ~tied[2:])
+    steps = steps[keys[order[steps]] != keys[order[steps + 1]]]
+    return known[order[steps]], known[order[steps + 1]]
+
+
+def _rewordings(searches: pl.DataFrame) -> pl.DataFrame:
+    first, second = reworded(searches, _REWORDING_GAP)
+    pairs = searches.select("day", "user", "key")[first].with_columns(next_key=searches["key"].gather(second))
     pair = ["day", "key", "next_key"]
-    changed = pairs.filter(pl.col("key") != pl.col("next_key"))
-    return changed.group_by(pair).agg(users=pl.col("user").n_unique().cast(pl.Int64)).sort(pair)
+    return pairs.group_by(pair).agg(users=pl.col("user").n_unique().cast(pl.Int64)).sort(pair)

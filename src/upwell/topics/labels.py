@@ -23,7 +23,7 @@ def phrasings(searches: pl.DataFrame, show_rare: bool) -> pl.DataFrame:
     Spellings with the same words are one phrasing: `row, words, query, searches, recent, shared`, and the fields
     from which `shared` follows. `searches` needs `row, query, user, count` and `recent`, a part of `count`.
     """
-    typed = searches.group_by("row", "query").agg(*_first_tally(), pl.col("recent").sum())
+    typed = searches.group_by("row", "query").agg(*first_tally(), pl.col("recent").sum())
     typed = typed.with_columns(mask(typed["query"]).str.replace_all(r"\s+", " "))
     typed = typed.with_columns(words=plain_words(typed["query"]).list.join(" "))
     # Phones capitalise the first letter, so the most typed spelling is shown in lower case if anyone typed it so.
@@ -33,7 +33,7 @@ def phrasings(searches: pl.DataFrame, show_rare: bool) -> pl.DataFrame:
         "votes", "lower", pl.col("query") == pl.col("lower"), "searches", "query", descending=True
     )
     merged = ranked.group_by("row", "words").agg(pl.col("query").first(), *_tally(), pl.col("recent").sum())
-    merged = merged.with_columns(shared=_is_shared() | show_rare)
+    merged = merged.with_columns(shared=is_shared() | show_rare)
     return merged.sort("row", "recent", "searches", "words", descending=[False, True, True, False])
 
 
@@ -54,7 +54,7 @@ def describe(phrased: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _first_tally() -> list[pl.Expr]:
+def first_tally() -> list[pl.Expr]:
     """Two users typed a thing exactly when the least and greatest of its user hashes differ."""
     users = pl.col("user").filter(pl.col("user") != UNKNOWN_USER)
     anonymous = pl.col("count").filter(pl.col("user") == UNKNOWN_USER).sum()
@@ -70,7 +70,7 @@ def _tally() -> list[pl.Expr]:
     return [pl.col("low").min(), pl.col("high").max(), pl.col("anonymous", "searches").sum()]
 
 
-def _is_shared() -> pl.Expr:
+def is_shared() -> pl.Expr:
     return (pl.col("low") != pl.col("high")).fill_null(False) | (pl.col("anonymous") >= _LEAST_SEARCHES)
 
 
@@ -90,7 +90,7 @@ def _best_runs(phrased: pl.DataFrame, everything: pl.DataFrame) -> pl.DataFrame:
     )
     runs = pl.concat(_runs_of(words, length) for length in range(1, _LONGEST_RUN + 1))
     tallied = runs.unique(["phrasing", "run"]).group_by("row", "run").agg(*_tally(), pl.col("weight").first())
-    scored = tallied.filter(_is_shared()).with_columns(score=(pl.col("searches") * pl.col("weight")).round(6))
+    scored = tallied.filter(is_shared()).with_columns(score=(pl.col("searches") * pl.col("weight")).round(6))
     best = scored.sort("score", "run", descending=[True, False]).unique("row", keep="first")
     return best.select("row", "run")
 

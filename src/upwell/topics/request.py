@@ -20,6 +20,8 @@ class Request:
     method: str = "default"
     semantic: str | None = None
     show_rare: bool = False
+    catalog: Any = None
+    """A file or frame of products."""
 
     @classmethod
     def of(
@@ -32,6 +34,7 @@ class Request:
         method: str | None = None,
         semantic: str | bool | None = None,
         show_rare: bool = False,
+        catalog: Any = None,
     ) -> "Request":
         """`section` is the [topics] section of the settings, which arguments override."""
         kinds = [name.strip() for entry in _listed(kind) for name in entry.split(",")]
@@ -54,7 +57,14 @@ class Request:
             method=method or section.get("method", "default"),
             semantic=str(semantic) if semantic else None,
             show_rare=show_rare,
+            catalog=section.get("catalog") if catalog is None else catalog,
         )
+
+
+def main_horizon(columns: Iterable[str]) -> str:
+    """The horizon to show where there is room for one: 7d, or else the shortest that a table has."""
+    horizons = [name.removeprefix("forecast_") for name in columns if name.startswith("forecast_")]
+    return "7d" if "7d" in horizons else horizons[0]
 
 
 def _listed(value: Any) -> list[Any]:

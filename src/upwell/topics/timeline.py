@@ -1,6 +1,6 @@
 """All that is known of keys and topics at one time, and their counts period by period."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
@@ -10,6 +10,7 @@ import polars as pl
 
 from upwell.arrays import Array, run_starts
 from upwell.clock import DAY
+from upwell.numbering import Numbering
 from upwell.periods import Period
 
 _DAYS_IN_A_MONTH = 365.25 / 12
@@ -110,6 +111,24 @@ class Timeline:
         for table in self.totals(last):
             np.add.at(sums, self.topics[table["number"].to_numpy()], table[measure].to_numpy())
         return sums
+
+    def topics_of_ids(self, ids: Sequence[str]) -> Array:
+        """The topic that each id, the fingerprint of any of its keys, resolves to; or -1."""
+        wanted = Numbering()
+        places, _ = wanted.add(np.array([int(text, 16) for text in ids], np.uint64))
+        found, topics = wanted.find(self.keys if len(ids) else self.keys[:0]), np.full(len(wanted), -1)
+        numbers = np.flatnonzero(found >= 0)
+        topics[found[numbers]] = self.topics[numbers]
+        return topics[places]
+
+    def latest_changes(self, numbers: Array) -> pl.DataFrame:
+        """The last row of `changes` for each of these keys, in order of number."""
+        chosen = np.zeros(len(self.keys), bool)
+        chosen[numbers] = True
+        changes = pl.concat(
+            table.filter(chosen[table["number"].to_numpy()]) for table in self.tables("changes")
+        )
+        return changes.unique("number", keep="last").sort("number")
 
     def rows_of(self, topics: Array) -> Array:
         """For each key, the position of its topic in `topics`, or -1."""

@@ -8,6 +8,16 @@ from upwell.files.output import write_table
 from upwell.workspace.store import REJECTS, Store
 
 
+def merge_rejects(store: Store, files: Sequence[str]) -> str | None:
+    if len(files) < 2:
+        return files[0] if files else None
+    merged = store.new_file(REJECTS, ".csv")
+    pl.concat(pl.read_csv(store.root / file, infer_schema=False) for file in files).write_csv(
+        store.root / merged
+    )
+    return merged
+
+
 def write_rejects(store: Store, source: str, rejects: Sequence[tuple[int, str]]) -> str | None:
     if not rejects:
         return None

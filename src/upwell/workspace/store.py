@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -15,7 +16,9 @@ from upwell.workspace.manifest import Manifest
 
 MANIFEST, LOCK, SETTINGS = "manifest.json", "lock", "upwell.toml"
 SEARCHES, HISTORY, REJECTS, DERIVED = "searches", "history", "rejects", "derived"
+RETIRED = "retired"
 
+_LINGER_SECONDS = 600
 _OWN_NAME = re.compile(r"[0-9a-f]{24}\.(?:parquet|bloom|csv|json)")
 
 
@@ -73,8 +76,12 @@ class Store:
         finally:
             lock.release()
 
-    def commit(self, manifest: Manifest) -> None:
-        """Make the manifest, and so the files it names, the workspace's state."""
+    def commit(self, manifest: Manifest, linger: bool = False) -> None:
+        """Make the manifest, and so the files it names, the workspace's state.
+
+        With `linger`, files that it no longer names can be read a while longer. A writer that commits every few
+        seconds would otherwise never let a slow reader finish.
+        """
         before = self.find_manifest()
         added = [self.root / file for file in manifest.files - (before.files if before else set())]
         draft = self.root / self.new_file(".", ".json")
@@ -83,6 +90,9 @@ class Store:
             self.sync(path)
         draft.replace(self.root / MANIFEST)
         self.sync(self.root)
+        for file in before.files - manifest.files if before and linger else ():
+            (self.root / RETIRED).mkdir(exist_ok=True)
+            (self.root / file).replace(self.root / RETIRED / Path(file).name).touch()
 
     def sync(self, path: Path) -> None:
         if not self.durable or (os.name == "nt" and path.is_dir()):
@@ -97,6 +107,8 @@ class Store:
     def reading(self, file: str) -> Iterator[Path]:
         """Names the file in any failure to read it."""
         path = self.root / file
+        if not path.exists() and (retired := self.root / RETIRED / path.name).exists():
+            path = retired
         try:
             yield path
         except FileNotFoundError as error:
@@ -122,6 +134,9 @@ class Store:
                     path.unlink()
             with suppress(OSError):
                 folder.rmdir()
+        for path in (self.root / RETIRED).glob("*"):
+            if time.time() - path.stat().st_mtime > _LINGER_SECONDS:
+                path.unlink()
         if manifest is not None:
             (self.root / "created").touch()
         elif remove_all:

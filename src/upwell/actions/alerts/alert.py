@@ -2,11 +2,13 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, get_type_hints
+
+import polars as pl
 
 from upwell.clock import DAY, format_time, to_datetime
-from upwell.feedback import counted
+from upwell.topics.explanation import why_listed
 
 _EXAMPLES = 5
 _QUIET_DAYS, _QUIET_PERIODS = 90, 6
@@ -31,9 +33,16 @@ class Alert:
     low: float
     high: float
     why: str
+    products: list[str] = field(default_factory=list)
+    catalog: str | None = None
 
     def fields(self) -> dict[str, Any]:
         return vars(self) | {"as_of": to_datetime(self.as_of).isoformat().replace("+00:00", "Z")}
+
+
+def alert_table(alerts: Iterable[Alert]) -> pl.DataFrame:
+    schema = get_type_hints(Alert) | {"users": int, "catalog": str}
+    return pl.DataFrame([vars(alert) for alert in alerts], schema)
 
 
 def last_alert(earlier: Iterable[Alert], kind: str, now: int, period_days: int) -> Alert | None:
@@ -47,7 +56,7 @@ def last_alert(earlier: Iterable[Alert], kind: str, now: int, period_days: int) 
     return max(alike, key=lambda alert: alert.last_7d, default=None)
 
 
-def is_due(last: Alert | None, last_7d: int, again_at: float) -> bool:
+def is_due(last: Alert | None, last_7d: float, again_at: float) -> bool:
     return last is None or (last.kind != "falling" and last_7d >= again_at * max(last.last_7d, 1))
 
 
@@ -70,6 +79,7 @@ def compose(
         queries=topic["queries"][:_EXAMPLES],
         horizon=horizon,
         why=_why(topic, last),
+        **{name: topic[name] for name in ("products", "catalog") if name in topic},
         **{name: topic[name] for name in ("topic_id", "kind", "label", "users", "searches", "last_7d")},
         **{name: topic[f"{name}_{horizon}"] for name in ("forecast", "low", "high")},
     )
@@ -78,15 +88,4 @@ def compose(
 def _why(topic: Mapping[str, Any], last: Alert | None) -> str:
     if last is not None:
         return f"It has grown {topic['last_7d'] / max(last.last_7d, 1):.0f}-fold since the alert of {format_time(last.as_of)} UTC."
-    if topic["kind"] == "new":
-        demand = (
-            counted(topic["users"], "user")
-            if topic["users"]
-            else counted(topic["searches"], "search", "searches")
-        )
-        return f"It was first searched for on {format_time(topic['first_seen'])} UTC, and chance does not explain {demand} since."
-    if topic["kind"] == "falling":
-        return f"It is down to {topic['times_usual'] or 0:.0%} of its usual share of traffic."
-    return (
-        f"It has {topic['times_usual']:,.1f} times its usual share of traffic, which chance does not explain."
-    )
+    return why_listed(topic)

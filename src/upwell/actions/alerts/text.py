@@ -16,6 +16,8 @@ def alert_message(alert: Alert, quote: Callable[[str], str]) -> Message:
         f"Last 28 days: {demand}" + (f" by {counted(alert.users, 'user')}." if alert.users else "."),
         f"Forecast for the next {alert.horizon}: {forecast_text(alert.forecast, alert.low, alert.high)} searches.",
         *[f"Queries: {', '.join(map(quote, alert.queries))}"] * bool(alert.queries),
+        *[f"Most clicked: {', '.join(map(quote, alert.products))}"] * bool(alert.products),
+        *[f"Catalog: {alert.catalog}."] * bool(alert.catalog),
         f"Topic {alert.topic_id}",
     ]
     return Message(f"{alert.kind.capitalize()} search topic{where}: {quote(alert.label)}", "\n".join(lines))

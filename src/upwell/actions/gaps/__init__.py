@@ -1,0 +1,1 @@
+"""Which rising demand the results are about to fail."""

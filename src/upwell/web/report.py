@@ -1,0 +1,27 @@
+"""The report: one page that holds all that it needs."""
+
+from upwell.actions.gaps.results import Judges
+from upwell.errors import TooEarlyError
+from upwell.pipeline.overview import overview
+from upwell.pipeline.topics import Analysis
+from upwell.pipeline.trust import trust
+from upwell.web.assets import chart_library
+from upwell.web.pages import Page, render
+from upwell.web.topics import MOST_TOPICS, Board
+from upwell.web.trust import checks
+
+_MOST_BYTES = 4_900_000
+
+
+def report(analysis: Analysis, judges: Judges, title: str) -> Page:
+    chart_library()
+    try:
+        found = overview(analysis, judges)
+    except TooEarlyError as reason:
+        return render("waiting.html", name=title, reason=str(reason))
+    values, most = {"name": title, "checks": checks(trust(analysis, found.horizon))}, MOST_TOPICS
+    while (
+        len((page := render("overview.html", board=Board(found, most), **values)).html.encode()) > _MOST_BYTES
+    ):
+        most //= 2
+    return page
