@@ -1,13 +1,12 @@
 """Lists of document ids, as a table's cells hold them."""
 
-from contextlib import suppress
-
 import polars as pl
 import pyarrow as pa
 
 IDS = pl.List(pl.String)
 
 _BRACKETED_ID = r""""(?:[^"\\]|\\.)*"|'[^']*'|[^\s,\[\]{}]+"""
+_COMPACT = r'^\[(?:"[^"\\]*"(?:,"[^"\\]*")*)?\]$'
 _BARE_ID = r"[^\s,;|]+"
 
 
@@ -18,10 +17,11 @@ def id_lists(column: pa.Array | pa.ChunkedArray | pl.Series) -> pl.Series:
         return cells.cast(IDS).list.drop_nulls()
     if cells.dtype.is_float():
         cells = cells.cast(pl.Int64, strict=False)
-    if cells.dtype == pl.String:
-        with suppress(pl.exceptions.PolarsError):
-            if cells.str.starts_with('["').any() and cells.str.starts_with("[").all():
-                return cells.str.json_decode(IDS).list.drop_nulls()
+    if cells.dtype == pl.String and cells.str.contains(_COMPACT).all():
+        # Engines write their lists so, and splitting is several times faster than matching each id.
+        inner = cells.str.strip_prefix('["').str.strip_suffix('"]')
+        lists = pl.when(cells == "[]").then(pl.lit([], IDS)).otherwise(inner.str.split('","'))
+        return pl.select(lists).to_series() if len(cells) else cells.cast(IDS)
     text = pl.col("text")
     quoted = text.str.extract_all(_BRACKETED_ID).list.eval(
         pl.element().filter(pl.element() != "null").str.strip_chars("\"'")

@@ -24,6 +24,8 @@ from upwell.logs.times import parse_times
 NO_IDS = pl.lit([], IDS)
 NO_TEXT = pl.lit(None, pl.String)
 
+_TEXT_TYPES = (pa.string(), pa.large_string())
+
 
 class NotALogError(UpwellError):
     """The file holds no queries. In a folder or an archive, that is no mistake."""
@@ -79,12 +81,19 @@ def first_rows(table: Table, columns: Sequence[str]) -> pa.Table | None:
 
 def text_cells(rows: Rows, names: Sequence[str]) -> pl.DataFrame:
     """The named columns as text, null where they are blank or absent, and each `row`'s number from 0."""
-    present = {name: as_text(rows.table[name]) for name in names if name in rows.table.column_names}
-    cells = pl.DataFrame({"row": np.arange(len(rows.table))} | present)
-    return cells.with_columns(
-        (pl.when(pl.col(name) != "").then(name) if name in present else NO_TEXT).alias(name)
+    table = rows.table
+    filled = [name for name in dict.fromkeys(names) if has_values(table, name)]
+    texts = {
+        name: table[name] if table[name].type in _TEXT_TYPES else as_text(table[name]) for name in filled
+    }
+    return pl.DataFrame({"row": np.arange(len(table))} | texts).with_columns(
+        (pl.when(pl.col(name) != "").then(name) if name in texts else NO_TEXT).alias(name)
         for name in dict.fromkeys(names)
     )
+
+
+def has_values(table: pa.Table, name: str) -> bool:
+    return name in table.column_names and table[name].null_count < len(table)
 
 
 def rows_where(rows: Rows, wanted: Array) -> Rows:
@@ -99,7 +108,10 @@ def finish(found: pl.DataFrame, rows: Rows, options: LogOptions, **set_aside: in
         pa.chunked_array([found["time"].to_arrow()]), options.timezone, bool(options.day_first)
     )
     searches = found.drop("row").with_columns(
-        pl.col("query").fill_null("").str.strip_chars(" \t\r\n"), time=times.microseconds, coarse=times.coarse
+        pl.col("^user$", "^link$").fill_null(""),
+        pl.col("query").fill_null("").str.strip_chars(" \t\r\n"),
+        time=times.microseconds,
+        coarse=times.coarse,
     )
     set_aside[NOT_SEARCH] = len(rows.table) - len(found) - sum(set_aside.values())
     faulty = ~times.valid | (searches["query"].str.len_bytes() > MOST_QUERY_BYTES).to_numpy()

@@ -13,6 +13,7 @@ from upwell.logs.formats.reading import (
     Reading,
     finish,
     flag,
+    has_values,
     is_json,
     readable,
     text_cells,
@@ -76,7 +77,7 @@ class UbiLog:
 
     def parse(self, rows: Rows) -> Parsed:
         cells = text_cells(rows, [name for names in self.fields.values() for name in names])
-        hits = [id_lists(rows.table[name]) for name in _HITS if name in self.columns]
+        hits = [id_lists(rows.table[name]) for name in _HITS if has_values(rows.table, name)]
         facts = cells.select(
             "row",
             *(pl.coalesce(names).alias(role) for role, names in self.fields.items()),
