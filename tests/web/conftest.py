@@ -28,7 +28,11 @@ def shop_log():
         "write to ann@example.com": [2] * 14,
     }
     rows = [demand(query, daily, first_day=26) for query, daily in planted.items()]
-    rows += [demand("pumpkin", [6] * 37 + [30, 40, 50]), demand("ice lolly", [15] * 36)]
+    rows += [
+        demand("quinoa", [2] * 23, first_day=17),
+        demand("pumpkin", [6] * 37 + [30, 40, 50]),
+        demand("ice lolly", [15] * 36),
+    ]
     rows += [demand("bananna", [2, 2], first_day=36), demand("kombucha privateword", [1], first_day=38)]
     is_gap = pl.col("query").str.contains("kombucha")
     return pl.concat([grocery(40), *rows]).with_columns(

@@ -47,7 +47,7 @@ def test_topics_can_be_searched_filtered_and_sorted(visit, report):
     page.select_option("#segment", "")
     page.select_option("#kind", "new")
     page.click("[data-sort=users]")
-    assert shown(page)[:3] == ["kombucha", "matcha", MARKUP]
+    assert shown(page)[:4] == ["kombucha", "matcha", "quinoa", MARKUP]
     page.click("[data-sort=users]")
     assert shown(page)[-1] == "kombucha"
 
@@ -69,7 +69,7 @@ def test_queries_stay_text_in_the_page_and_its_download(visit, report):
 def test_what_is_private_is_not_in_the_file(report):
     text = report.read_text("utf-8")
     assert "privateword" not in text and "ann@example" not in text and "kombucha/" not in text
-    assert "leaves out 1 query" in text
+    assert "that too few people typed" in text
 
 
 @pytest.mark.parametrize("context", [{}, {"color_scheme": "dark", "viewport": PHONE}])

@@ -38,8 +38,8 @@ def url(stocked, serving, model):
 def test_the_api_gives_what_the_library_gives(url, stocked):
     assert requests.get(f"{url}/api/topics").text == to_json(stocked.topics())
     assert requests.get(f"{url}/api/gaps").text == to_json(stocked.gaps())
-    earlier = requests.get(f"{url}/api/topics", {"as_of": "2026-02-05", "segment": "country=DE"})
-    assert earlier.text == to_json(stocked.topics(as_of="2026-02-05", segment="country=DE"))
+    earlier = requests.get(f"{url}/api/topics", {"as_of": "2026-02-05", "segment": "country=FR"})
+    assert earlier.text == to_json(stocked.topics(as_of="2026-02-05", segment="country=FR"))
 
 
 def test_a_topics_series_counts_its_searches(url, shop_log):
@@ -129,6 +129,7 @@ def test_the_pages_work_in_a_browser_and_go_back_in_time(url, visit):
     assert "4 Feb 2026" in page.inner_text("header") and "pumpkin" not in page.inner_text("main")
     page.get_by_role("link", name="Back to now").click()
     page.get_by_role("link", name="Can I trust this?").click(timeout=120_000)
+    page.wait_for_url("**/trust")
     assert seen.drawn_charts() == 2
     page.goto(f"{url}/docs")
     assert "/api/topics/{topic_id}/series" in page.inner_text("main") and seen.serious_findings() == []

@@ -65,10 +65,11 @@ class Live:
             or view.open_day != self._view.open_day
             or (overdue and _closed_digest(view) != self._digest)
         ):
-            return self._start(view)
+            self._start(view)
+            return
         searches = view.read(view.spans(view.open_day)[0]).searches
         if searches.is_empty():
-            return self._start(view)
+            return
         earlier = records.open_day
         step = tracker.advance(sum_up(searches, links_since=timeline.now), earlier.totals)
         day = step._replace(

@@ -22,7 +22,7 @@ from upwell.topics.bursts import bursty_rows
 from upwell.topics.clicks import most_clicked
 from upwell.topics.edits import Edited, apply_edits
 from upwell.topics.kinds import NEW_FOR_DAYS, by_distinct_users, classify
-from upwell.topics.request import KINDS, Request
+from upwell.topics.request import KINDS, LIVE_KINDS, Request
 from upwell.topics.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -231,7 +231,8 @@ def ranked(table: pl.DataFrame) -> pl.DataFrame:
     """Sustained, significant demand first; within that, the demand at stake, discounted by the doubt about it."""
     group = pl.col("kind").replace_strict(dict(zip(KINDS, (0, 0, 1, 2), strict=True)), return_dtype=pl.Int8)
     importance = pl.col("stake") * (1.02 - pl.col("chance").fill_null(0))
-    lesser = [~pl.col("significant"), pl.col("bursty"), pl.col("label") == labels.UNLABELLED]
+    over = pl.col("kind").is_in(LIVE_KINDS) & (pl.col("last_7d") == 0)
+    lesser = [over, ~pl.col("significant"), pl.col("bursty"), pl.col("label") == labels.UNLABELLED]
     return table.sort(group, *lesser, -importance.round(6), "topic_id").drop("stake")
 
 

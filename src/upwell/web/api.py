@@ -82,9 +82,12 @@ def routes(dashboard: Dashboard, model: "Model | None") -> APIRouter:
             raise HTTPException(404, "No model is loaded; start the server with --relevance MODEL.")
         rows = given.candidates
         signals = [name for name in model.signals if any(name in row for row in rows)]
-        table = pl.DataFrame({name: [row.get(name) for row in rows] for name in signals}, strict=False)
-        ids = [str(row.get("doc_id", place)) for place, row in enumerate(rows)]
-        scored = model.predict(table.with_columns(doc_id=pl.Series(ids), query_id=pl.lit("query")))
+        ids = {
+            "query_id": ["query"] * len(rows),
+            "doc_id": [str(row.get("doc_id", at)) for at, row in enumerate(rows)],
+        }
+        values = {name: [row.get(name) for row in rows] for name in signals}
+        scored = model.predict(pl.DataFrame(ids | values, strict=False))
         return _json(to_json(scored.drop("query_id")))
 
     return api

@@ -9,7 +9,6 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, Histogram, generate_latest
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from upwell.clock import SECOND
 from upwell.errors import TooEarlyError, UpwellError
@@ -34,12 +33,17 @@ def application(
     """`check` raises if the workspace cannot be read."""
     description = "Read-only. Every call takes as_of and segment, as the commands do."
     app = FastAPI(
-        title="Upwell", version=version("upwell"), description=description, docs_url=None, redoc_url=None
+        title="Upwell",
+        version=version("upwell"),
+        description=description,
+        docs_url=None,
+        redoc_url=None,
+        max_body_size=MOST_REQUEST_BYTES,
+        telemetry={"auto_configure": False},
     )
     app.include_router(api.routes(dashboard, model))
     app.include_router(_pages(dashboard, app), include_in_schema=False)
     _add_monitoring(app, dashboard, check)
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MOST_REQUEST_BYTES)
     app.add_middleware(Guard, token=token)
 
     async def explain(request: Request, error: Exception) -> Response:

@@ -87,5 +87,6 @@ def compose(
 
 def _why(topic: Mapping[str, Any], last: Alert | None) -> str:
     if last is not None:
-        return f"It has grown {topic['last_7d'] / max(last.last_7d, 1):.0f}-fold since the alert of {format_time(last.as_of)} UTC."
+        growth = topic["last_7d"] / max(last.last_7d, 1)
+        return f"It has grown {growth:.0f}-fold since the alert of {format_time(last.as_of)} UTC."
     return why_listed(topic)

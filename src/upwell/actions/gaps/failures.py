@@ -14,6 +14,8 @@ OTHERS = -1
 _QUICKLY = MINUTE
 _PRIOR_PEOPLE = 10
 _ONLY_CLICKS = 0.99
+_CLEAR = 2.5
+"""Standard errors above the usual rate."""
 
 
 def tally(searches: pl.DataFrame, counted_by_period: bool) -> pl.DataFrame:
@@ -95,5 +97,7 @@ def failure_rates(tallies: pl.DataFrame, distinct: pl.Series) -> pl.DataFrame:
         no_click=share("unclicked", "tracked"),
         reworded=share("hasty", "followed"),
         log_rate=usual + (share("failed", "judged") - usual) * people / (people + _PRIOR_PEOPLE),
+        log_is_clear=(share("failed", "judged") - usual) * people.sqrt()
+        > _CLEAR * np.sqrt(usual * (1 - usual)),
         log_usual=pl.repeat(usual, len(table)),
     )

@@ -28,7 +28,10 @@ def rank(topics: pl.DataFrame, horizon: str) -> pl.DataFrame:
     """
     forecast = f"forecast_{horizon}"
     rates = {f"{source}_{part}": pl.Float64 for source in _SOURCES for part in ("rate", "usual")}
-    topics = pl.concat([topics, pl.DataFrame(schema=_EVIDENCE | rates)], how="diagonal_relaxed")
+    topics = pl.concat(
+        [topics, pl.DataFrame(schema=_EVIDENCE | rates | {"log_is_clear": pl.Boolean})],
+        how="diagonal_relaxed",
+    )
     excess = {source: pl.col(f"{source}_rate") - pl.col(f"{source}_usual") for source in _SOURCES}
     greatest = pl.max_horizontal(excess.values())
 
@@ -42,21 +45,25 @@ def rank(topics: pl.DataFrame, horizon: str) -> pl.DataFrame:
         failure_rate=of_greatest("rate"),
         usual_rate=of_greatest("usual"),
         none_relevant="model_rate",
+        clear=(
+            (greatest >= _WORTH_SAYING)
+            & ((excess["log"] != greatest) | pl.col("log_is_clear")).fill_null(True)
+        ).fill_null(False),
     )
     table = table.with_columns(
         evidence=pl.Series(map(_evidence, table.iter_rows(named=True)), dtype=pl.String)
     )
     order = [-pl.col("unanswered").fill_null(0), ~pl.col("catalog").is_in(FLAGS).fill_null(False)]
     return table.sort(order, maintain_order=True).select(
-        "topic_id", "label", "kind", "unanswered", forecast, "failure_rate", "usual_rate", "evidence",
+        "topic_id", "label", "kind", "unanswered", forecast, "failure_rate", "usual_rate", "clear", "evidence",
         *_EVIDENCE, "significant", "queries",
     ).with_columns(pl.col(pl.Float64).round(4))  # fmt: skip
 
 
 def worth_showing(gaps: pl.DataFrame) -> pl.DataFrame:
     """The rows that a person should look at."""
-    clear = (pl.col("unanswered") >= 0.5) & (pl.col("failure_rate") - pl.col("usual_rate") >= _WORTH_SAYING)
-    return gaps.filter(clear.fill_null(False) | (pl.col("catalog").is_in(FLAGS) & pl.col("significant")))
+    clear = pl.col("clear") & (pl.col("unanswered") >= 0.5)
+    return gaps.filter(clear | (pl.col("catalog").is_in(FLAGS) & pl.col("significant")))
 
 
 def _evidence(row: Mapping[str, Any]) -> str:
