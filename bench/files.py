@@ -5,15 +5,15 @@ python bench/files.py SHARED SCRATCH [--rows N] [--forms NAME...]
 
 import argparse
 import gzip
+import os
 import shutil
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 import pyarrow as pa
-from harness import UPWELL, Cost, compare, run
+from harness import UPWELL, Cost, run
 from logs import plain_log
 
 TIME, QUERY = pl.col("time"), pl.col("query")
@@ -72,10 +72,13 @@ def saved(plain: Path, name: str) -> tuple[Path, int]:
     return path, int(size.read_text())
 
 
-def ingest(path: Path, options: tuple[str, ...]) -> Cost:
+def ingest(path: Path, options: tuple[str, ...]) -> tuple[float, Cost]:
+    """The processor's seconds, which other work on the machine disturbs less, and the cost by the clock."""
     workspace = path.with_name("files-workspace")
     shutil.rmtree(workspace, ignore_errors=True)
-    return run([UPWELL, "ingest", path, "-w", workspace, *options])
+    before = sum(os.times()[2:4])
+    cost = run([UPWELL, "ingest", path, "-w", workspace, *options])
+    return sum(os.times()[2:4]) - before, cost
 
 
 def main() -> None:
@@ -88,12 +91,15 @@ def main() -> None:
     given = parser.parse_args()
     plain = plain_log(given.shared, given.scratch, given.rows)
     files = {name: saved(plain, name) for name in ["plain", *given.forms]}
-    costs = compare(
-        {name: partial(ingest, path, FORMS[name].options) for name, (path, _) in files.items()}, given.rounds
-    )
-    for name, cost in costs.items():
-        slowdown = cost.seconds / files[name][1] / (costs["plain"].seconds / files["plain"][1])
-        print(f"{name:16} {files[name][1] / 1e6:7.1f} MB {cost} {slowdown:5.2f}x plain, per byte")
+    runs = [
+        {name: ingest(files[name][0], FORMS[name].options) for name in files} for _ in range(given.rounds)
+    ]
+    best = {name: min(one[name] for one in runs) for name in files}
+    for name, (seconds, cost) in best.items():
+        slowdown = seconds / files[name][1] / (best["plain"][0] / files["plain"][1])
+        print(
+            f"{name:16} {files[name][1] / 1e6:7.1f} MB {cost} {seconds:6.2f} CPU s {slowdown:5.2f}x plain, per byte"
+        )
 
 
 if __name__ == "__main__":

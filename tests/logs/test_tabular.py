@@ -81,6 +81,11 @@ def test_dates_that_could_be_either_are_refused_until_an_option_settles_them(rea
     assert read(text, day_first=False)[0]["time"][1] == "2026-02-01"
 
 
+def test_a_large_column_of_no_times_is_refused_at_once(read):
+    with pytest.raises(UpwellError, match=r"column 'time' holds 'u0' and the like.*--time-column"):
+        read("time,query\n" + "".join(f"u{number},milk\n" for number in range(30_000)))
+
+
 def test_a_short_year_that_comes_first_is_not_taken_for_a_day(read):
     with pytest.raises(UpwellError, match="seem to start with the year"):
         read("date,query\n" + "".join(f"26/01/{day:02},milk\n" for day in range(1, 9)))

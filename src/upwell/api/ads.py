@@ -73,9 +73,7 @@ class AdCalls(Calls):
         if account is not None and negatives:
             waste = account.negatives().filter("waste", ~pl.col("added").fill_null(False))
             keywords, rows = len(rows), with_negatives(rows, waste)
-            note(
-                f"{counted(len(rows) - keywords, 'negative')} from the {len(waste):,} that the report shows to be waste."
-            )
+            note(f"{counted(len(rows) - keywords, 'negative')} from {len(waste):,} shown to be waste.")
         if file is not None:
             write_table(rows, file)
         return rows

@@ -248,4 +248,4 @@ def _record_lines(data: Array, enclosed: Array, newline: bytes) -> Array:
     breaks = controls[np.isin(data[controls], list(b"\r\n"))]
     starts, ends = np.append(0, breaks + 1), np.append(breaks, len(data))
     lines = np.append(0, np.cumsum(data[breaks] == newline[0]))
-    return lines[(ends > starts) & (np.searchsorted(enclosed.ravel(), starts) % 2 == 0)]
+    return np.asarray(lines[(ends > starts) & (np.searchsorted(enclosed.ravel(), starts) % 2 == 0)])

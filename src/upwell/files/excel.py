@@ -99,9 +99,9 @@ def _as_text(column: pl.Series) -> pl.Series:
     if column.dtype == pl.Duration:
         column = column.dt.total_milliseconds().cast(pl.Datetime("ms")).dt.to_string("%T%.f")
     texts = column.cast(pl.String).str.replace(r"^(?:1899-12-3[01]|1904-01-01) (\d\d:)", "$1")
-    moments = texts.filter(texts.str.contains(r"^\d{4}-\d\d-\d\d \d\d:"))
-    midnights = len(moments) > 0 and moments.str.ends_with(" 00:00:00").all()
-    return texts.str.strip_suffix(" 00:00:00") if midnights else texts
+    moments = texts.filter(texts.str.contains(r"^\d{4}-\d\d-\d\d[ T]\d\d:"))
+    midnights = len(moments) > 0 and moments.str.ends_with("00:00:00").all()
+    return texts.str.replace(r"(\d)[ T]00:00:00$", "$1") if midnights else texts
 
 
 def _refuse_copies(bodies: Sequence[pl.DataFrame], sheets: Sequence[_Sheet], file: File) -> None:

@@ -14,11 +14,11 @@ from dataclasses import replace
 from fnmatch import fnmatch
 from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from upwell.errors import UpwellError
 from upwell.extras import require
-from upwell.files.opening import File, opened, read_bytes
+from upwell.files.opening import BLOCK_BYTES, File, opened, read_bytes
 
 Source = str | os.PathLike[str] | File | Any
 """A path, glob or address, a file that `expand` found, or a pandas, Polars or Arrow frame."""
@@ -27,7 +27,7 @@ MOST_MEMBERS = 100_000
 
 # `Path` turns the two slashes of an address into one.
 _ADDRESS = re.compile(r"([a-z][a-z0-9+]+)://?(.*)", re.DOTALL)
-_INDEX_SCHEMES = ("http", "https")
+_WEB = ("http://", "https://")
 _CLUTTER = re.compile(r"\.|~\$|__MACOSX$|_(?:SUCCESS|metadata|common_metadata)$|Thumbs\.db$|desktop\.ini$")
 _ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _WORKBOOK_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}
@@ -44,7 +44,7 @@ def expand(sources: Iterable[Source]) -> list[Source]:
             expanded += expand(source)
         elif not isinstance(source, str | os.PathLike):
             expanded.append(source)
-        elif (address := _address(source)) and address.startswith(_INDEX_SCHEMES):
+        elif (address := _address(source)) and address.startswith(_WEB):
             expanded.append(address)
         else:
             expanded += files_of(source)
@@ -172,24 +172,40 @@ def _is_clutter(relative: str) -> bool:
 
 def _remote(address: str) -> list[File]:
     fsspec, shown = require("fsspec", "remote"), _without_secrets(address)
-    try:
+    with _remote_errors(shown):
         system, path = fsspec.url_to_fs(address)
+        if address.startswith(_WEB):  # a web server need not let a reader go back
+            with system.open(path, "rb", block_size=0) as download:
+                return [_spooled(shown, download)]
         if re.search(r"[*[]", path):
             listing = system.glob(path, detail=True)
-        elif address.startswith(_INDEX_SCHEMES) or not system.isdir(path):
-            return [File(shown, system.size(path) or 0, partial(system.open, path, "rb"))]
-        else:
+        elif system.isdir(path):
             listing = system.find(path, detail=True)
-    except FileNotFoundError as error:
-        raise UpwellError(f"Cannot read {shown}: there is no such file.") from error
-    except Exception as error:  # each file system has errors of its own
-        raise UpwellError(f"Cannot read {shown}: {_without_secrets(str(error))}") from error
+        else:
+            return [File(shown, system.size(path), partial(_open_remote, system, path, shown))]
     folder = re.split(r"[*[]", path)[0].rpartition("/")[0]
-    return [
-        File(system.unstrip_protocol(name), info["size"], partial(system.open, name, "rb"), found=True)
-        for name, info in sorted(listing.items())
-        if info["type"] == "file" and info["size"] and not _is_clutter(name.removeprefix(folder))
-    ]
+    files = []
+    for name, info in sorted(listing.items()):
+        if info["type"] == "file" and info["size"] and not _is_clutter(name.removeprefix(folder)):
+            shown = _without_secrets(system.unstrip_protocol(name))
+            files.append(File(shown, info["size"], partial(_open_remote, system, name, shown), found=True))
+    return files
+
+
+def _open_remote(system: Any, path: str, shown: str) -> IO[bytes]:
+    # The start of a file is looked at several times, so it is fetched in small blocks.
+    with _remote_errors(shown):
+        return cast(IO[bytes], system.open(path, "rb", block_size=2 * BLOCK_BYTES))
+
+
+@contextmanager
+def _remote_errors(shown: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise UpwellError(f"Cannot read {shown}: there is no such file, or it cannot be reached.") from None
+    except Exception as error:  # each file system has errors of its own
+        raise UpwellError(f"Cannot read {shown}: {_without_secrets(str(error))}") from None
 
 
 def _without_secrets(text: str) -> str:

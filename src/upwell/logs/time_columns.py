@@ -10,6 +10,7 @@ from upwell.errors import UpwellError
 from upwell.files.columns import find_column, match_column, simplify
 from upwell.files.sources import Table
 from upwell.logs.dates import possible_orders, seems_year_first
+from upwell.logs.times import parse_times
 from upwell.logs.written import take_apart
 
 TIME_NAMES = (
@@ -36,7 +37,7 @@ _CLOCK_NAMES = (
 _DATE_NAMES = ("date", "search date", "query date", "datum", "fecha", "day")
 _YEAR_NAMES, _MONTH_NAMES = ("iso year", "year", "jahr"), ("month", "monat")
 _WEEK_NAME = re.compile(r"week|woche|^kw$")
-_TELLING_ROWS = 1000
+_TELLING_ROWS, _HOPELESS_ROWS = 1000, 20_000
 
 
 def find_time_roles(table: Table, chosen: str | None) -> dict[str, str]:
@@ -89,6 +90,8 @@ def settle_date_order(table: Table, roles: Mapping[str, str]) -> bool:
     name, example = roles.get("date", roles["time"]), None
     for piece in table.pieces([name]):
         times = piece.read().table[name]
+        if len(times) > _HOPELESS_ROWS and roles.keys().isdisjoint(TIME_ROLES[1:]):
+            _require_times(times, name, table.name)
         if pa.types.is_temporal(times.type) or not _may_have_order(times):
             break
         dates = sorted(take_apart(times.cast(pa.large_string())).dates)
@@ -106,6 +109,20 @@ def settle_date_order(table: Table, roles: Mapping[str, str]) -> bool:
             "say which with --day-first or --month-first."
         )
     return False
+
+
+def _require_times(times: pa.ChunkedArray, name: str, source: str) -> None:
+    """Text that is no time is slow to give up on, so a large column of it is refused from its ends."""
+    ends = pa.chunked_array([*times[:100].chunks, *times[-100:].chunks])
+    written = written_times({"time": ends}, name)
+    if any(parse_times(written, "UTC", day_first).valid.any() for day_first in (False, True)):
+        return
+    texts = _texts(ends)
+    if (texts != "").all():
+        raise UpwellError(
+            f"{source}: column {name!r} holds {texts[0][:40]!r} and the like, which cannot be read as times; "
+            "name the right column with --time-column."
+        )
 
 
 def _may_have_order(times: pa.ChunkedArray) -> bool:

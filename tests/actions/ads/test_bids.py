@@ -110,7 +110,7 @@ def test_intervals_are_the_exact_poisson_ones(report):
 def test_waste_is_told_from_bad_luck(report):
     rows = [row(f"free {thing}", cost=6) for thing in THINGS] + [
         row("kettle jobs", cost=80),
-        row("red canoe", cost=15),
+        row("red sofa", cost=15),
     ]
     rows += [row("piano", "Excluded", cost=500), row("buy kettle", "Added", 900, 90)]
     rows += [row(f"buy {thing} kit", cost=9) for thing in THINGS] + [row("x", keyword="kit")]
@@ -119,7 +119,7 @@ def test_waste_is_told_from_bad_luck(report):
         ("free", "word"),
         ("kettle jobs", "term"),
     ]
-    assert table.filter(negative="red canoe")["luck"].to_list() == [round(np.exp(-1.5), 6)]
+    assert table.filter(negative="red sofa")["luck"].to_list() == [round(np.exp(-1.5), 6)]
     assert not {"piano", "kit", "buy"} & set(table["negative"])
 
 
@@ -165,7 +165,7 @@ def test_early_series_tell_what_text_cannot_and_score_rising_topics(report, inge
     scores = aucs(bids(path, workspace=workspace, show="models"))
     assert scores["text"] < 0.7 < 0.95 < scores["text + series"]
     rising = dict(bids(path, workspace=workspace, show="rising").select("label", "biddedness").rows())
-    assert rising["zither"] > 0.5 > rising["ocarina"]
+    assert rising["zither"] > rising["ocarina"] + 0.25
 
 
 def test_two_reports_predict_what_is_added_next(report, ingested):

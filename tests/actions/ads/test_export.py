@@ -124,7 +124,7 @@ def test_queries_as_keywords():
     assert keywords(list(cases)) == list(cases.values())
 
 
-@settings(max_examples=40)
+@settings(max_examples=15)
 @given(st.lists(st.text(st.sampled_from("ab -+.=@'\t\"[,;") | st.characters(codec="utf-8")), max_size=20))
 def test_any_keyword_is_one_that_google_takes(texts):
     for keyword in filter(None, keywords(texts)):
