@@ -10,6 +10,7 @@ pip install flaml xgboost catboost
 """
 
 import argparse
+import os
 import tempfile
 import time
 from collections.abc import Callable
@@ -109,13 +110,19 @@ def quality(shared: Path, only: list[str]) -> None:
                 print(f"{name:10} {learner:9} {measure(rows, held_out_scores(rows, learn))}", flush=True)
 
 
+def cost_of(*arguments: object) -> str:
+    before = sum(os.times()[2:4])
+    cost = run([UPWELL, "relevance", *arguments])
+    return f"{cost} {sum(os.times()[2:4]) - before:.1f} CPU s"
+
+
 def race(shared: Path, only: list[str]) -> None:
     rows = stats202(shared)
     training, test = (rows.filter((pl.col("fold") == 0) == held).drop("fold") for held in (False, True))
     with tempfile.TemporaryDirectory() as scratch:
         file, model = Path(scratch, "training.csv"), Path(scratch, "model.json")
         training.write_csv(file)
-        cost = run([UPWELL, "relevance", "train", file, "-o", model])
+        cost = cost_of("train", file, "-o", model)
         print(
             f"upwell {cost}  {classification(test, relevance.predict(model, test)['probability'].to_numpy())}"
         )
@@ -144,8 +151,8 @@ def growth(shared: Path, only: list[str]) -> None:
         file, model, scores = (Path(scratch, name) for name in ("rows.csv", "model.json", "scores.parquet"))
         for times in (1, 10):
             (enlarged(rows, times) if times > 1 else rows).write_csv(file)
-            trained = run([UPWELL, "relevance", "train", file, "-o", model])
-            scored = run([UPWELL, "relevance", "predict", model, file, "-o", scores])
+            trained = cost_of("train", file, "-o", model)
+            scored = cost_of("predict", model, file, "-o", scores)
             print(f"{times * len(rows):9,} rows: train {trained}, predict {scored}", flush=True)
 
 

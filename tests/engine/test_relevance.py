@@ -69,15 +69,13 @@ def test_clicks_raise_the_engines_ndcg_on_held_out_queries(store, products, comm
     monkeypatch.chdir(tmp_path)
     held_out = store.truth["query"].unique().sort().sample(40, seed=0).to_list()
     store.log.filter(~pl.col("query").is_in(held_out)).write_ndjson("log.jsonl")
-    (tmp_path / "signals.toml").write_text(
-        "".join(f"{key} = {value}\n" for key, value in DEFINITIONS.items())
-    )
+    (tmp_path / "signals.json").write_text(json.dumps(DEFINITIONS))
     for line in (
         "ingest log.jsonl -w shop",
         "relevance judge -w shop --quepid ratings.csv",
-        f"relevance collect ratings.csv --engine {products.url} --definitions signals.toml -o training.csv",
+        f"relevance collect ratings.csv --engine {products.url} --definitions signals.json -o training.csv",
         "relevance train training.csv --portable -o model.json",
-        "relevance export model.json --to painless --definitions signals.toml -o search.json",
+        "relevance export model.json --to painless --definitions signals.json -o search.json",
     ):
         done = command(*line.split())
         assert done.status == 0, done.err

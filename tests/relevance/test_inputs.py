@@ -16,7 +16,8 @@ def read(*sources, **options):
 
 
 def test_letor_lines_keep_their_documents_and_scattered_queries(written):
-    text = "# qid:7: oat milk*1\r\n2 qid:7 1:0.25 3:1 # d9 oat milk\r\n0\tqid:b\t2:NULL # d1 x\r\n\r\n1 qid:7 2:13 # d2\r\n"
+    text = "# qid:7: oat milk*1\r\n2 qid:7 1:0.25 3:1 # d9 oat milk\r\n"
+    text += "0\tqid:b\t2:NULL # d1 x\r\n\r\n1 qid:7 2:13 # d2\r\n"
     assert read(written("a.txt", text)).rows() == [
         ("7", "d9", 2, 0.25, 0, 1),
         ("b", "d1", 0, 0, None, 0),

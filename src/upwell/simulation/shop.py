@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -21,14 +22,23 @@ _START = datetime(2026, 3, 1, tzinfo=UTC)
 
 APPEAL = (0.03, 0.2, 0.45, 0.8)
 """The chance that someone who looks at a product clicks it, by its grade."""
-DEFINITIONS = {"text": ["title", "description"], "fields": ["kind", "price", "sales", "stars", "in_stock"]}
+DEFINITIONS: dict[str, Any] = {
+    "text": ["title", "description"],
+    "fields": ["kind", "price", "sales", "stars", "in_stock"],
+    "retrieve": {
+        "bool": {
+            "filter": {"match": {"category": "{{query}}"}},
+            "should": [{"match": {"title": "{{query}}"}}, {"match": {"description": "{{query}}"}}],
+        }
+    },
+}
 """The signals of an index of the catalogue, for `relevance.collect`."""
 
 
 @dataclass(frozen=True)
 class Shop:
     catalogue: pl.DataFrame
-    """`id, title, description, kind, price, sales, stars, in_stock`."""
+    """`id, title, description, category, kind, price, sales, stars, in_stock`."""
     truth: pl.DataFrame
     """`query, doc_id, grade` for every product of the thing that a query names. All others have grade 0."""
     log: pl.DataFrame
@@ -88,6 +98,7 @@ def _products(random: np.random.Generator) -> pl.DataFrame:
         description=pl.format(
             "A {} {} by {}", "quality", pl.when(accessory).then("extra").otherwise("thing"), "brand"
         ),
+        category="thing",
         kind=pl.when(accessory).then(pl.lit("accessory")).otherwise(pl.lit("product")),
         price=random.lognormal(3.5, 0.7, count).round(2),
         sales=np.exp(4 + merit + random.normal(0, 0.7, count)).astype(np.int64),

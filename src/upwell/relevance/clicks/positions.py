@@ -36,7 +36,7 @@ class Views:
         shown, clicks = (np.bincount(self.positions, values) for values in (self.shown, self.clicks))
         shown = np.maximum(shown, 1e-9)
         falling = isotonic_regression(clicks / shown, weights=shown, increasing=False)
-        return np.asarray(np.maximum(falling.x, 0.5 / (shown[::-1].cumsum()[::-1] + shown[0])))
+        return np.asarray(np.maximum(falling.x, 0.5 / (shown.sum() + 1)))
 
 
 def attention(views: Views) -> Array:
