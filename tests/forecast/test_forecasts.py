@@ -178,3 +178,11 @@ def test_models_are_kept_between_refits_and_rebuilt_alike(ingested, shop, tmp_pa
     assert_frame_equal(workspace.topics(), from_disk)
     shutil.rmtree(derived)
     assert_frame_equal(workspace.topics(), from_disk)
+
+
+def test_a_sustained_climb_is_not_taken_for_the_spikes_before_it(ingested):
+    spikes = [demand(f"fad{day}x", [90, 6, 1], day) for day in range(5, 30, 6)]
+    climb = demand("umbrella", [3] * 29 + [7, 11, 21, 35, 54, 76])
+    row = topic(ingested(grocery(35), *spikes, climb), "umbrella")
+    assert row["forecast_1d"] > 54
+    assert row["forecast_7d"] > 7 * 45

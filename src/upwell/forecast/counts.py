@@ -20,6 +20,21 @@ def share(cases: Cases, half_life: float) -> Array:
     return decayed(cases.searches, half_life) / np.maximum(decayed(cases.site, half_life), 1e-9)
 
 
+def sustained(cases: Cases) -> Array:
+    """From 0 to 1: whether many people searched in each of the last three periods."""
+    return np.asarray(1 - np.exp(-cases.people[:, :3].min(axis=1) / 6))
+
+
+def climbing(cases: Cases) -> Array:
+    """From 0 to 1: whether sustained demand stood clearly higher in both of the last two periods, and is not down."""
+    site = cases.site[:, :4] + 10
+    now, before, *earlier = (cases.people[:, :4] * site.mean(axis=1, keepdims=True) / site).T
+    lower, base = np.minimum(now, before), np.mean(earlier, axis=0)
+    spreads = (lower - base) / np.sqrt(lower + base / 2 + 0.01 * base**2 + 1)
+    holding = np.interp(now / (before + 1e-9), (0.8, 1), (0, 1))
+    return np.asarray(sustained(cases) * np.interp(spreads, (1, 2.5), (0, 1)) * holding)
+
+
 def expected_searches(cases: Cases, horizon: int) -> Array:
     half_life, fade = (1.5, 7) if cases.axis.step == DAY else (0.7, 1)
     lately, fades = share(cases, half_life), horizon / cases.axis.step / fade
@@ -28,4 +43,5 @@ def expected_searches(cases: Cases, horizon: int) -> Array:
     total, lived = cases.searches.sum(axis=1), 1 - 0.5 ** ((cases.age + _DOUBT_OF_YOUTH) / half_life)
     lately = lately / lived ** (total / (total + 8))
     coming = usual + (lately - usual) * np.log1p(fades) / fades
+    coming += climbing(cases) * np.maximum(share(cases, 0.3) / np.sqrt(1 + fades / 4) - coming, 0)
     return np.asarray(coming * total / (total + 1) * cases.outlook[horizon])

@@ -16,7 +16,7 @@ from upwell.forecast.models import MODELS
 from upwell.forecast.past import LEAST_LOGGED
 from upwell.forecast.site import Site
 from upwell.parallel import in_order
-from upwell.pipeline.forecasts import Forecaster
+from upwell.pipeline.forecasts import Forecaster, one_thread
 from upwell.pipeline.outcomes import lineage_of, outcomes
 from upwell.pipeline.topics import Analysis, Listing
 from upwell.text.keys import topic_ids
@@ -33,6 +33,7 @@ class Replay:
     analysis: Analysis
     """At the end of the stretch to replay."""
 
+    @one_thread
     def forecasts(self, models: Sequence[str], most_dates: int) -> pl.DataFrame:
         """A row for each horizon, model, date and topic that was live then."""
         for name in models:

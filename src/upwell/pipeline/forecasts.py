@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from upwell.arrays import Array
 from upwell.clock import DAY, format_duration
@@ -27,7 +28,11 @@ from upwell.topics.timeline import Timeline
 from upwell.workspace.derived import day_digests
 from upwell.workspace.models import kept_fit
 
+one_thread = threadpool_limits.wrap(limits=1, user_api="blas")
+"""The matrices are small, so more threads would only spin, and their sums would depend on their number."""
 
+
+@one_thread
 def forecast_columns(
     view: View, timeline: Timeline, table: pl.DataFrame, rows: Array, request: Request
 ) -> pl.DataFrame:

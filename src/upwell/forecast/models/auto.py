@@ -8,12 +8,14 @@ import numpy as np
 
 from upwell.arrays import Array
 from upwell.forecast.cases import Cases, Lessons
-from upwell.forecast.counts import expected_searches
+from upwell.forecast.counts import climbing, expected_searches, sustained
 from upwell.forecast.features import circumstances, features
 from upwell.forecast.protocol import Learned
 from upwell.forecast.regression import centred, ranges_of, ridge, searches_of, sigmoid, with_constant
 
-_FIRST_PENALTY, _LATER_PENALTY = 3, 15
+_FIRST_PENALTY, _LATER_PENALTY = 15, 60
+"""For each unit of the errors' spread: the noisier a log, the more lessons it takes to leave the count model."""
+_MOST_LESSONS = 7000
 _BENDS, _STEPS = 48, 3
 _SHARED_LUCK = 0.6
 """How much of the luck that a lesson had at the nearer horizon is taken out of its outcome."""
@@ -22,10 +24,10 @@ _LEAST_COUNT = 0.03
 
 class Auto:
     def learn(self, lessons: Lessons, horizon: int, nearer: Learned) -> Learned:
-        known = lessons.at(horizon)
+        known = lessons.at(horizon).thinned(_MOST_LESSONS)
         cases, table = known.cases, _table(known.cases)
         ranges = nearer["ranges"] if nearer else ranges_of(table, known.weights)
-        basis, target = _basis(centred(table, ranges)), _target(known, horizon)
+        basis, target = _basis(centred(table, ranges), cases), _target(known, horizon)
         factor = np.zeros(len(cases))
         if nearer:
             factor, before = _log_factor(nearer, basis, cases), int(nearer["horizons"][-1])
@@ -41,7 +43,7 @@ class Auto:
         }
 
     def forecast(self, learned: Learned, cases: Cases, horizon: int) -> Array:
-        basis = _basis(centred(_table(cases), learned["ranges"]))
+        basis = _basis(centred(_table(cases), learned["ranges"]), cases)
         return searches_of(np.logaddexp(0, _log_count(cases, horizon) + _log_factor(learned, basis, cases)))
 
 
@@ -49,12 +51,20 @@ def _table(cases: Cases) -> Array:
     return np.column_stack(list(features(cases).values()))
 
 
-def _basis(table: Array) -> Array:
-    """The features; the same as they differ between small and large topics; and bends along fixed directions."""
+def _basis(table: Array, cases: Cases) -> Array:
+    """The features; the same as they differ between small and large topics; and bends along fixed directions.
+
+    Sustained demand has slopes of its own, so that it is not taken for the spikes and flukes that most lessons
+    are. A clear climb is too rare to learn about, and is mostly left to the count model.
+    """
     plain, rng = with_constant(table), np.random.RandomState(0)
     directions = np.vstack([0.7 * rng.normal(size=_BENDS), rng.normal(size=(table.shape[1], _BENDS)) / 3])
-    size = 0.7 * np.tanh(0.7 * table[:, :1])
-    return np.hstack([plain, plain * size, np.abs(plain @ directions) * (3 / np.sqrt(_BENDS))])
+    size, bends = 0.7 * np.tanh(0.7 * table[:, :1]), np.abs(plain @ directions) * (3 / np.sqrt(_BENDS))
+    trust, steady = 1 - 0.8 * climbing(cases)[:, None], sustained(cases)[:, None]
+    fitful = trust * (1 - steady)
+    return np.hstack(
+        [plain * fitful, plain * (size * fitful), bends * fitful, plain * (1.5 * trust * steady)]
+    )
 
 
 def _design(basis: Array, cases: Cases, horizon: int) -> Array:
@@ -87,6 +97,9 @@ def _regress(design: Array, start: Array, target: Array, weights: Array, penalty
     for _ in range(_STEPS):
         fitted = design @ slopes
         gradient = np.maximum(sigmoid(start + fitted), 0.03)
-        step = np.clip((target - np.logaddexp(0, start + fitted)) / gradient, -30, 30)
-        slopes = ridge(design, fitted + step, weights * gradient**2, penalty)
+        errors = target - np.logaddexp(0, start + fitted)
+        spread = np.sqrt(np.average(errors**2, weights=weights) + 1e-4)
+        slopes = ridge(
+            design, fitted + np.clip(errors / gradient, -30, 30), weights * gradient**2, penalty * spread
+        )
     return slopes
