@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 from harness import UPWELL, compare, run
 
-from upwell.api.ads import bids
+from upwell import bids
 
 
 def main() -> None:

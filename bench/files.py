@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import polars as pl
 import pyarrow as pa
-from harness import UPWELL, Cost, run
+from harness import UPWELL, run
 from logs import plain_log
 
 TIME, QUERY = pl.col("time"), pl.col("query")
@@ -43,7 +43,7 @@ FORMS = {
     "zstd": Form(pack=lambda text: pa.compress(text, "zstd", asbytes=True)),
     "epoch": Form((MOMENT.dt.epoch("ms"),)),
     "serial": Form((MOMENT.dt.epoch("ms") / 86_400_000 + 25_569,)),
-    "day-first": _times("%d/%m/%Y %T"),
+    "day-first": _times("%d/%m/%Y %T", "--day-first"),
     "twelve-hour": _times("%b %-d %Y %-I:%M:%S %p"),
     "access-log": _times("%d/%b/%Y:%T +0100"),
     "local-zone": Form(options=("--timezone", "Europe/Berlin")),
@@ -72,13 +72,13 @@ def saved(plain: Path, name: str) -> tuple[Path, int]:
     return path, int(size.read_text())
 
 
-def ingest(path: Path, options: tuple[str, ...]) -> tuple[float, Cost]:
-    """The processor's seconds, which other work on the machine disturbs less, and the cost by the clock."""
+def ingest(path: Path, options: tuple[str, ...]) -> tuple[float, float]:
+    """The processor's seconds, which other work on the machine disturbs less, and those by the clock."""
     workspace = path.with_name("files-workspace")
     shutil.rmtree(workspace, ignore_errors=True)
     before = sum(os.times()[2:4])
     cost = run([UPWELL, "ingest", path, "-w", workspace, *options])
-    return sum(os.times()[2:4]) - before, cost
+    return sum(os.times()[2:4]) - before, cost.seconds
 
 
 def main() -> None:
@@ -95,10 +95,10 @@ def main() -> None:
         {name: ingest(files[name][0], FORMS[name].options) for name in files} for _ in range(given.rounds)
     ]
     best = {name: min(one[name] for one in runs) for name in files}
-    for name, (seconds, cost) in best.items():
+    for name, (seconds, waited) in best.items():
         slowdown = seconds / files[name][1] / (best["plain"][0] / files["plain"][1])
         print(
-            f"{name:16} {files[name][1] / 1e6:7.1f} MB {cost} {seconds:6.2f} CPU s {slowdown:5.2f}x plain, per byte"
+            f"{name:16} {files[name][1] / 1e6:7.1f} MB {waited:6.2f} s {seconds:6.2f} CPU s {slowdown:5.2f}x per byte"
         )
 
 

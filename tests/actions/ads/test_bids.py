@@ -11,9 +11,8 @@ from polars.testing import assert_frame_equal
 from scipy import stats
 from small_logs import demand, grocery
 
-from upwell import UpwellError
+from upwell import UpwellError, bids
 from upwell.actions.ads.spending import judged
-from upwell.api.ads import bids
 
 ROWS = [
     row("oat milk", "Added", 30, 3, impressions=1204, keyword="[oat milk]"),
