@@ -38,10 +38,14 @@ def climbing(cases: Cases) -> Array:
 def expected_searches(cases: Cases, horizon: int) -> Array:
     half_life, fade = (1.5, 7) if cases.axis.step == DAY else (0.7, 1)
     lately, fades = share(cases, half_life), horizon / cases.axis.step / fade
-    usual = np.minimum(lately, share(cases, 10))
+    held = sustained(cases) * (cases.searches[:, :4] / np.maximum(cases.site[:, :4], 1e-9)).min(axis=1)
+    usual = np.minimum(lately, np.maximum(share(cases, 10), 0.8 * held))
     # A topic is noticed for its first few searches, so only beyond those does a short life mean a high rate.
     total, lived = cases.searches.sum(axis=1), 1 - 0.5 ** ((cases.age + _DOUBT_OF_YOUTH) / half_life)
     lately = lately / lived ** (total / (total + 8))
     coming = usual + (lately - usual) * np.log1p(fades) / fades
-    coming += climbing(cases) * np.maximum(share(cases, 0.3) / np.sqrt(1 + fades / 4) - coming, 0)
-    return np.asarray(coming * total / (total + 1) * cases.outlook[horizon])
+    searches = coming * total / (total + 1) * cases.outlook[horizon]
+    # A climb goes on at about its latest pace, whatever the rest of the site does.
+    periods = cases.outlook[horizon] / np.maximum(cases.outlook[cases.axis.step], 1e-9)
+    at_pace = decayed(cases.searches, 0.3) * periods / np.sqrt(1 + fades / 4)
+    return np.asarray(searches + climbing(cases) * np.maximum(at_pace - searches, 0))

@@ -44,11 +44,11 @@ class Past:
         axis, site, ledger = self.axis, self.site, self.by_period
         born = self.births(rows, size, origin)
         edges = axis.edges(origin, PERIODS)
-        mending = _mending(site.logged(edges))
+        caught = site.logged(edges)
         # Filling in must not give a topic a past before its birth, unless the log itself starts later.
         possible = (edges[:0:-1] > born[:, None]) | (edges[:0:-1] <= site.start)
         searches, people, wordings, spells = (
-            counts @ mending * possible
+            _mended(counts, caught, possible)
             for counts in ledger.slices(rows, size, edges, "searches", "people", "wordings", "spells")
         )
         week = origin - axis.week * axis.step
@@ -58,7 +58,7 @@ class Past:
         )
         logged, calm = (ledger.total(rows, size, edges[0], origin, name) for name in ("logged", "searches"))
         until_birth, until_now = site.before(born), site.before(np.array(origin))
-        traffic = site.between(edges) @ mending
+        traffic = _mended(site.between(edges), caught, np.ones(PERIODS))
         outlook = Outlook.of(traffic[: max(1, int((edges[1:] > site.start).sum()))][::-1], axis.step == DAY)
         return Cases(
             axis,
@@ -143,8 +143,13 @@ class Past:
         return np.asarray(self.by_period.total(rows, size, then, then + whole) * horizon / whole)
 
 
-def _mending(logged: Array) -> Array:
-    """The matrix that adds to each period what the log missed of it, at the rate of the periods around."""
-    index = np.arange(len(logged))
-    nearness = 0.6 ** np.abs(index[:, None] - index) + 2 * np.eye(len(logged))
-    return np.asarray(np.eye(len(logged)) + nearness * (1 - logged) / np.maximum(logged @ nearness, 1e-12))
+def _mended(counts: Array, caught: Array, possible: Array) -> Array:
+    """Adds to each period the share that the log missed, at the rate of what it caught in and around it."""
+    index = np.arange(len(caught))
+    if not len(gaps := index[caught < 1]):
+        return counts
+    nearness = 0.6 ** np.abs(index[:, None] - gaps) + 6 * (index[:, None] == gaps)
+    rates = counts @ nearness / np.maximum((caught * possible) @ nearness, 1e-12)
+    counts = counts.copy()
+    counts[..., gaps] += rates * (1 - caught[gaps]) * possible[..., gaps]
+    return counts

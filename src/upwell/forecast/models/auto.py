@@ -98,7 +98,8 @@ def _regress(design: Array, start: Array, target: Array, weights: Array, penalty
         fitted = design @ slopes
         gradient = np.maximum(sigmoid(start + fitted), 0.03)
         errors = target - np.logaddexp(0, start + fitted)
-        spread = np.sqrt(np.average(errors**2, weights=weights) + 1e-4)
+        # Large, steady topics err very little, but that says nothing of how the next unusual one will go.
+        spread = np.sqrt(np.average(errors**2 + 0.2 * gradient**2, weights=weights))
         slopes = ridge(
             design, fitted + np.clip(errors / gradient, -30, 30), weights * gradient**2, penalty * spread
         )
