@@ -78,6 +78,12 @@ def test_queries_that_many_rows_repeat_hold_their_own_topics():
     assert sorted(asylum) in found
 
 
+def test_working_in_parts_changes_nothing(monkeypatch):
+    whole = upwell.cluster(QUERIES)
+    monkeypatch.setattr(gathering, "_ASKING_AT_ONCE", 3)
+    assert upwell.cluster(QUERIES).equals(whole)
+
+
 def test_repeating_a_whole_list_changes_nothing():
     assert groups(upwell.cluster(QUERIES * 6).unique()) == groups(upwell.cluster(QUERIES))
 

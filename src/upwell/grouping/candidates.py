@@ -7,6 +7,7 @@ import numpy as np
 
 from upwell.arrays import Array
 from upwell.grouping.corpus import Corpus
+from upwell.grouping.signatures import Signatures
 from upwell.grouping.sparse import invert, neighbours
 from upwell.grouping.vocabulary import POWERS, WORD
 from upwell.numbering import Numbering
@@ -41,20 +42,19 @@ def by_words(corpus: Corpus, rows: Array) -> list[Pairs]:
     ]
 
 
-def by_signature(corpus: Corpus) -> list[Pairs]:
+def by_signature(corpus: Corpus, signatures: Signatures) -> list[Pairs]:
     """Queries that have the same letters, or the same stems, or of which one is the other's initials."""
-    letters, initials, stems = corpus.signatures
-    spelt, rows = Numbering(), np.arange(len(letters))
-    numbers, first = spelt.add(letters)
-    shortened = spelt.find(initials)
+    spelt, rows = Numbering(), np.arange(corpus.words.rows)
+    numbers, first = spelt.add(signatures.letters)
+    shortened = spelt.find(signatures.initials)
     long = np.flatnonzero((shortened >= 0) & (corpus.words.sizes() > 1))
     # Of the many phrases with the same initials, only the most popular is what the acronym means.
     long = long[np.unique(shortened[long], return_index=True)[1]]
-    phrases, abbreviated = _with_a_run_shortened(corpus, stems)
-    found = corpus.bags.find(abbreviated)
+    phrases, abbreviated = _with_a_run_shortened(corpus, signatures.bags)
+    found, same_words = signatures.find(abbreviated), signatures.find(signatures.bags)
     return [
         (rows, first[numbers]),
-        (rows, corpus.bags.leaders),
+        (rows, np.where(same_words < 0, rows, same_words)),
         (first[shortened[long]], long),
         (found[found >= 0], phrases[found >= 0]),
     ]

@@ -5,11 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from upwell.arrays import Array
-from upwell.compiled import kernel
 from upwell.grouping.alignment import FACTS, align
 from upwell.grouping.sparse import Ragged, entries, in_slices
 from upwell.grouping.spellings import Spellings
-from upwell.grouping.vocabulary import BASE, DIGITS, FILLER, GLYPHS, MARK, POWERS, WORD, Vocabulary
+from upwell.grouping.vocabulary import FILLER, GLYPHS, MARK, WORD, Vocabulary
 from upwell.numbering import Numbering
 
 # Weights act as if this many unrelated queries had been seen too, so that ten queries about one thing do not
@@ -25,21 +24,6 @@ _USUAL_SPELLING = 5
 def rarity(uses: Array, among: int) -> Array:
     """The inverse document frequency of words that stand in `uses` of `among` queries."""
     return np.asarray(np.log1p((among + _IMAGINED_QUERIES) / (uses + 1)))
-
-
-class Bags:
-    """Queries by their words in any order. A bag is the sum of its words' hashes, so bags add and subtract."""
-
-    def __init__(self, of_rows: Array) -> None:
-        self.of_rows, self._numbering = of_rows, Numbering()
-        numbers, first = self._numbering.add(of_rows)
-        self.leaders = first[numbers]
-        """For each row, the first that has the same words."""
-        self._rows = np.append(first, -1)
-
-    def find(self, bags: Array) -> Array:
-        """The first row that has just these words, or -1."""
-        return np.where(bags == 0, -1, self._rows[self._numbering.find(bags)])
 
 
 class Corpus:
@@ -140,37 +124,6 @@ class Corpus:
             self.vocabulary.spellings["stem"][self.spellings.meant] * (self.facts["kind"] != FILLER)
         )
 
-    @cached_property
-    def bags(self) -> Bags:
-        return Bags(self.signatures[2])
-
-    def own_words(self, rows: Array, others: Array) -> Array:
-        """The bag of the words that each of `rows` has and the row beside it lacks."""
-        mine, theirs, known = self.words.take(rows), self.words.take(others), Numbering()
-        known.add(self.senses[theirs.items] + theirs.owners().astype(np.uint64))
-        senses, owners, bags = self.senses[mine.items], mine.owners(), np.zeros(len(rows), np.uint64)
-        np.add.at(bags, owners, senses * (known.find(senses + owners.astype(np.uint64)) < 0))
-        return bags
-
-    @cached_property
-    def signatures(self) -> Array:
-        """Hashes of each query's letters run together, its initials, and its corrected stems in any order."""
-        spellings, letters = self.vocabulary
-        is_digits, size = self.facts["kind"] == DIGITS, self.facts["size"]
-        table = np.stack(
-            [
-                spellings["sum"],
-                POWERS[size],
-                np.where(is_digits, spellings["sum"], letters.items[letters.starts[:-1]]),
-                np.where(is_digits, POWERS[size], BASE),
-                self.senses,
-            ],
-            axis=1,
-        )
-        signatures = np.zeros((3, self.words.rows), np.uint64)
-        _sign(*self.words, table, signatures)
-        return signatures
-
 
 def _facts(vocabulary: Vocabulary, stems: Array, use: Array) -> Array:
     spellings, letters = vocabulary
@@ -179,15 +132,3 @@ def _facts(vocabulary: Vocabulary, stems: Array, use: Array) -> Array:
     facts["start"], facts["size"], facts["use"] = letters.starts[:-1], letters.sizes(), use
     facts["free"] = facts["weight"] = 1
     return facts
-
-
-@kernel
-def _sign(starts: Array, words: Array, table: Array, signatures: Array) -> None:
-    for row in range(len(starts) - 1):
-        letters = initials = stems = np.uint64(0)
-        for at in range(starts[row + 1] - 1, starts[row] - 1, -1):
-            word = words[at]
-            letters = table[word, 0] + table[word, 1] * letters
-            initials = table[word, 2] + table[word, 3] * initials
-            stems += table[word, 4]
-        signatures[0, row], signatures[1, row], signatures[2, row] = letters, initials, stems

@@ -4,6 +4,7 @@ Without counts no query can anchor a topic. What holds a group together instead 
 several words: the strongest shared word counts for only half, and alone only if it is most of both sides.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -13,11 +14,13 @@ from upwell.arrays import Array
 from upwell.feedback import progress
 from upwell.grouping import candidates
 from upwell.grouping.anchors import split_between_anchors
+from upwell.grouping.candidates import Pairs
 from upwell.grouping.centroids import Overlaps, centres, merges, overlaps, renumbered
 from upwell.grouping.corpus import Corpus, rarity
 from upwell.grouping.forest import ModelNumbers, roots
 from upwell.grouping.meaning import Meanings
 from upwell.grouping.rules import respellings
+from upwell.grouping.signatures import Signatures
 from upwell.grouping.sparse import Ragged, best_of_each, descending, entries, invert, neighbours
 from upwell.numbering import Numbering
 
@@ -36,6 +39,7 @@ _ESTABLISHED, _ESTABLISHED_SECOND_WORD = 5, 0.2
 _FAINT, _TELLING, _DOMINANT = 0.03, 0.1, 0.9
 _POSTINGS_A_ROUND, _DEPTHS = 10_000_000, (16, 100)
 _CANDIDATES, _LEAST_COSINE = 3, 0.2
+_ASKING_AT_ONCE = 1 << 21
 # With embeddings: the weights of words and of meaning, and the cosine that unrelated queries reach by chance.
 _WORDS, _MEANING, _CHANCE_COSINE = 0.33, 0.45, 0.2
 # Averaging makes embeddings more alike, so two centres must agree more than a member and a centre.
@@ -65,7 +69,9 @@ def gather(corpus: Corpus, counts: Array, embeddings: Array | None = None) -> Ar
 def _respelt(corpus: Corpus) -> Array:
     """For each query, the most repeated one that is the same but for how it was typed."""
     rows = corpus.words.rows
-    left, right = candidates.distinct(candidates.by_signature(corpus), np.ones(rows, bool))
+    left, right = candidates.distinct(
+        candidates.by_signature(corpus, Signatures(corpus)), np.ones(rows, bool)
+    )
     trusted = np.zeros(len(left), bool)
     # Ties make row numbers meaningless here, so a phrase ranks by how widely its words are used.
     rank = corpus.people / np.maximum(corpus.least_use(left), corpus.least_use(right))
@@ -147,21 +153,36 @@ class _Gathering:
     def _offers(
         self, asking: _Points, own: Array, middle: _Points, smallest: int
     ) -> tuple[Array, Array, Array]:
-        """For each point, a few groups other than its `own`, of at least the `smallest` size, with scores."""
+        """For each point, the best group other than its `own`, of at least the `smallest` size, and its score."""
+        best = [
+            self._best(asking, middle, *pairs) for pairs in self._candidates(asking, own, middle, smallest)
+        ]
+        left, right, scores = map(np.concatenate, zip(*best, strict=True))
+        return left, right, scores
+
+    def _candidates(self, asking: _Points, own: Array, middle: _Points, smallest: int) -> Iterator[Pairs]:
+        """They come in parts, as all the pairs of a long list would take more memory than the list."""
         depth = int(np.clip(_POSTINGS_A_ROUND // len(self.groups), *_DEPTHS))
         order = descending(middle.sizes)[: np.count_nonzero(middle.sizes >= smallest)]
         index = invert(middle.vectors, order, self.columns, depth, _TELLING)
-        left, right = neighbours(asking.vectors, np.arange(len(own)), own, index, _CANDIDATES, _LEAST_COSINE)
+        for start in range(0, len(own), _ASKING_AT_ONCE):
+            rows = np.arange(start, min(start + _ASKING_AT_ONCE, len(own)))
+            yield neighbours(asking.vectors, rows, own[rows], index, _CANDIDATES, _LEAST_COSINE)
         if asking.meanings and middle.meanings:
             one, other = asking.meanings.closest(middle.meanings, _CANDIDATES + 1, _CHANCE_COSINE)
             usable = (middle.sizes[other] >= smallest) & (other != own[one])
-            left, right = np.concatenate([left, one[usable]]), np.concatenate([right, other[usable]])
-        found = overlaps(asking.vectors, left, middle.vectors, right, self.columns)
-        cosines = None
+            yield one[usable], other[usable]
+
+    def _best(
+        self, asking: _Points, middle: _Points, left: Array, right: Array
+    ) -> tuple[Array, Array, Array]:
+        found, cosines = overlaps(asking.vectors, left, middle.vectors, right, self.columns), None
         if asking.meanings and middle.meanings:
             cosines = asking.meanings.cosines(left, middle.meanings, right)
         sizes = asking.sizes[left], middle.sizes[right]
-        return left, right, self._score(found, asking.unity[left] * middle.unity[right], sizes, cosines)
+        scores = self._score(found, asking.unity[left] * middle.unity[right], sizes, cosines)
+        best = best_of_each(left - left.min(initial=len(self.groups)), scores)
+        return left[best], right[best], scores[best]
 
     def _belonging(self, middle: _Points) -> Array:
         """The score of each member with the rest of its group."""

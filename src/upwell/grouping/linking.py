@@ -9,6 +9,7 @@ from upwell.grouping.corpus import Corpus
 from upwell.grouping.forest import ModelNumbers, roots
 from upwell.grouping.memory import Memory
 from upwell.grouping.rules import ANCHOR_PEOPLE, SAME_TIME_PERIODS, Evidence, Pairs
+from upwell.grouping.signatures import Signatures
 from upwell.grouping.sparse import best_of_each, in_slices
 from upwell.numbering import Numbering
 
@@ -23,7 +24,7 @@ def link(memory: Memory, searched: Array, day: int, period: int) -> Array:
     young = keys["novel"] & (keys["first_seen"] > (day - max(_YOUNG_DAYS, 3 * period)) * DAY)
     corpus = Corpus(memory.words, memory.vocabulary, keys["people"], young)
     clicked, reworded = (tally.favourites(counts, len(keys)) for counts in (memory.clicks, memory.rewordings))
-    evidence = Evidence(corpus, memory.keys, young, period, clicked, reworded)
+    evidence = Evidence(corpus, Signatures(corpus), memory.keys, young, period, clicked, reworded)
     judged = keys["via"] > rows
     judged[searched] = True
     # The first queries about a thing came before its name was known to be news, so they get another look.
@@ -50,7 +51,7 @@ def link(memory: Memory, searched: Array, day: int, period: int) -> Array:
 def _proposals(memory: Memory, evidence: Evidence, judged: Array) -> list[candidates.Pairs]:
     keys, corpus = memory.keys, evidence.corpus
     proposed = [(judged, keys["via"][judged]), *candidates.by_words(corpus, judged)]
-    proposed += candidates.by_signature(corpus) + candidates.by_ends(corpus, judged)
+    proposed += candidates.by_signature(corpus, evidence.signatures) + candidates.by_ends(corpus, judged)
     if len(memory.clicks):
         rows = np.flatnonzero(evidence.clicked.shares[:, 0] >= 0.35)
         proposed.append((rows, rows[candidates.leaders(evidence.clicked.items[rows, 0])]))

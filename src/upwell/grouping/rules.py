@@ -16,6 +16,7 @@ from upwell.grouping.alignment import cosine, has
 from upwell.grouping.batch import DAY, Reason
 from upwell.grouping.candidates import leaders
 from upwell.grouping.corpus import Corpus
+from upwell.grouping.signatures import Signatures
 from upwell.grouping.tally import Favourites
 
 ANCHOR_PEOPLE = 5
@@ -31,6 +32,7 @@ _STORY_WORDS, _STORY_COSINE = 4, (0.6, 0.72)
 _COMMON_WEIGHT = 3.25
 """The weight of a word that about one query in 25 uses, such as a shop's own name."""
 _GENERIC_WEIGHT = 4.0
+"""That of a word in about one query in 50, which is too widely used to name a thing."""
 _SUPPORTED_COSINE, _SUPPORTED_BY_ONE_WORD, _SUPPORTED_WITHIN = 0.48, 0.7, (0.45, 0.3)
 _SURE_CLICKS, _PROVING_CLICKS, _MOST_NAMES = 4, 25, 6
 # Each letter of an acronym narrows the phrases that it could stand for about fifteenfold.
@@ -72,6 +74,7 @@ class Evidence:
     """All that is known about the indexed keys on one day."""
 
     corpus: Corpus
+    signatures: Signatures
     keys: Array
     young: Array
     """Novel keys that first came recently enough to count as news."""
@@ -118,12 +121,9 @@ class Pairs:
         often_reworded = self._rewordings >= np.maximum(1.5, 0.3 * self._key["people"])
         # A model that does not know an added word takes no notice of it.
         narrower = self._within & (self._cosine < 0.6)
+        similar = self._unless_about_another(self._similar()) | self._short_form()
         grounds = (
-            (
-                Reason.SIMILAR_WORDS,
-                self._unless_about_another(self._similar()) | self._short_form(),
-                self._cosine,
-            ),
+            (Reason.SIMILAR_WORDS, similar, self._cosine),
             (Reason.SAME_MEANING, (meaning >= self._needs(_SAME_MEANING)) & ~narrower, meaning),
             (Reason.REWORDED, supported & often_reworded, 1 + self._cosine),
             (Reason.SAME_CLICKS, self._same_clicks & (supported | self._other_name()), 1 + self._cosine),
@@ -166,9 +166,9 @@ class Pairs:
 
         `acme kettle` is no `acme duvet`, and `madden ps3` is about `madden` if more people ask for that.
         """
-        corpus, at = self._evidence.corpus, np.flatnonzero(alike & (self._likeness["left_rest"] > 0))
+        signatures, at = self._evidence.signatures, np.flatnonzero(alike & (self._likeness["left_rest"] > 0))
         left, right = self._left[at], self._right[at]
-        own, other = (corpus.bags.find(corpus.own_words(*pair)) for pair in ((left, right), (right, left)))
+        own, other = (signatures.find(signatures.own_words(*pair)) for pair in ((left, right), (right, left)))
         rivals = (own >= 0) & (other >= 0) & ~self._within[at]
         outweighs = (own >= 0) & (own < right) & (self._likeness["heaviest"][at] > _GENERIC_WEIGHT)
         outweighs &= ~has(self._likeness, flags.FRESH)[at]
@@ -221,8 +221,8 @@ class Pairs:
         """
         evidence, left, right = self._evidence, self._left, self._right
         sure = evidence.names_a_document[left] & evidence.names_a_document[right]
-        at, bags = np.flatnonzero(sure & ~self._within), evidence.corpus.bags
-        together = bags.find(bags.of_rows[left[at]] + bags.of_rows[right[at]]) >= 0
+        at, bags = np.flatnonzero(sure & ~self._within), evidence.signatures.bags
+        together = evidence.signatures.find(bags[left[at]] + bags[right[at]]) >= 0
         proven = (evidence.clicked.total[left[at]] >= _PROVING_CLICKS) | (self._key["via"][at] == right[at])
         sure[at] = (self._cosine[at] == 0) & (together | proven)
         return np.asarray(sure)
