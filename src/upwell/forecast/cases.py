@@ -26,6 +26,8 @@ class Cases:
     origin: Array
     age: Array
     """In periods since first sight."""
+    span: Array
+    """In periods since the log began."""
     lateness: Array
     """The share of the site's traffic that came before first sight. Near 0, the topic may be older than the log."""
     searches: Array

@@ -41,8 +41,9 @@ def expected_searches(cases: Cases, horizon: int) -> Array:
     held = sustained(cases) * (cases.searches[:, :4] / np.maximum(cases.site[:, :4], 1e-9)).min(axis=1)
     usual = np.minimum(lately, np.maximum(share(cases, 10), 0.8 * held))
     # A topic is noticed for its first few searches, so only beyond those does a short life mean a high rate.
-    total, lived = cases.searches.sum(axis=1), 1 - 0.5 ** ((cases.age + _DOUBT_OF_YOUTH) / half_life)
-    lately = lately / lived ** (total / (total + 8))
+    lived, logged = (1 - 0.5 ** ((time + _DOUBT_OF_YOUTH) / half_life) for time in (cases.age, cases.span))
+    total = cases.searches.sum(axis=1)
+    lately = lately * (logged / lived) ** (total / (total + 8))
     coming = usual + (lately - usual) * np.log1p(fades) / fades
     searches = coming * total / (total + 1) * cases.outlook[horizon]
     # A climb goes on at about its latest pace, whatever the rest of the site does.

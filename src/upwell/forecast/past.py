@@ -64,6 +64,7 @@ class Past:
             axis,
             np.full(size, origin),
             (origin - born) / axis.step,
+            np.full(size, (origin - site.start) / axis.step),
             (self.remembered + until_birth) / max(self.remembered + float(until_now), 1),
             searches,
             people,
