@@ -20,7 +20,8 @@ class _Shared(NamedTuple):
     width: int | None = None
 
 
-_shared = ContextVar("shared", default=_Shared())
+_LOCAL = _Shared()
+_shared = ContextVar("shared", default=_LOCAL)
 
 
 def thread_count() -> int:

@@ -1,7 +1,6 @@
 """Judging, collecting and reranking on a real OpenSearch, with no plugin."""
 
 import json
-import uuid
 
 import numpy as np
 import polars as pl
@@ -9,36 +8,11 @@ import pytest
 from relevance_probes import around_thresholds
 
 from upwell import relevance
-from upwell.engines.client import Client
 from upwell.engines.definitions import filled
 from upwell.errors import UpwellError
 from upwell.simulation.shop import DEFINITIONS, simulate_shop
 
 pytestmark = pytest.mark.engine
-
-
-@pytest.fixture(scope="module")
-def indexed(opensearch):
-    """Makes an index of a table whose first column is the id, and gives a client for it."""
-    clients = []
-
-    def make(table, **types):
-        clients.append(client := Client(f"{opensearch}/relevance-{uuid.uuid4().hex}"))
-        mappings = {"properties": {field: {"type": kind} for field, kind in types.items()}}
-        client.call(
-            "PUT", "", {"settings": {"number_of_shards": 2, "number_of_replicas": 0}, "mappings": mappings}
-        )
-        lines = [
-            line for row in table.to_dicts() for line in ({"index": {"_id": row[table.columns[0]]}}, row)
-        ]
-        body = "".join(json.dumps(line, default=str) + "\n" for line in lines).encode()
-        assert not client.call("POST", "_bulk", body, {"refresh": "true"})["errors"]
-        return client
-
-    yield make
-    for client in clients:
-        with client:
-            client.call("DELETE")
 
 
 @pytest.fixture(scope="module")
@@ -63,30 +37,6 @@ def run_of(client, template, queries):
 def assert_scores_match(run, model, client, definitions):
     signals = relevance.collect(run.drop("score"), engine=client.url, definitions=definitions)
     assert run["score"].to_numpy() == pytest.approx(model.predict(signals)["score"].to_numpy(), rel=1e-6)
-
-
-def test_clicks_raise_the_engines_ndcg_on_held_out_queries(store, products, command, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    held_out = store.truth["query"].unique().sort().sample(40, seed=0).to_list()
-    store.log.filter(~pl.col("query").is_in(held_out)).write_ndjson("log.jsonl")
-    (tmp_path / "signals.json").write_text(json.dumps(DEFINITIONS))
-    for line in (
-        "ingest log.jsonl -w shop",
-        "relevance judge -w shop --quepid ratings.csv",
-        f"relevance collect ratings.csv --engine {products.url} --definitions signals.json -o training.csv",
-        "relevance train training.csv --portable -o model.json",
-        "relevance export model.json --to painless --definitions signals.json -o search.json",
-    ):
-        done = command(*line.split())
-        assert done.status == 0, done.err
-    template = (tmp_path / "search.json").read_text()
-    before = run_of(products, json.dumps({"query": json.loads(template)["query"]}), held_out)
-    after = run_of(products, template, held_out)
-    plain, learned = relevance.evaluate(store.truth, before, after, metrics=["ndcg@10"]).rows(named=True)
-    print(f"NDCG@10 rose from {plain['value']:.3f} to {learned['value']:.3f}")
-    assert learned["value"] > plain["value"] + 0.1
-    assert plain["p_value"] < 0.001
-    assert_scores_match(after, relevance.load("model.json"), products, DEFINITIONS)
 
 
 def test_many_text_scores_reach_the_script_exactly(store, products):

@@ -39,7 +39,6 @@ class PageCalls(Calls):
         page = self._analyse(lambda analysis: report(analysis, judges, name), viewing, **options)
         if file is not None:
             page.save(file)
-            note(f"Wrote the report to {file}.")
         return page
 
     def dashboard(

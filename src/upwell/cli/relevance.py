@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import upwell
+from upwell.cli.cluster_options import Scheduler
 from upwell.cli.options import Destination, Group, Viewing, WorkspaceFolder, with_groups
 from upwell.cli.output import AsJson, Output, print_table
 from upwell.errors import UpwellError
@@ -76,13 +77,16 @@ class Signals(Labels):
     ] = None
 
 
+Report = Annotated[Path | None, _option(help="Also write a page with charts.", metavar="F.html")]
+
+
 def describe(
     file: Annotated[Path, _file("FILE", "Judgements.")],
     reading: Signals,
     to: Destination,
     test: Annotated[Path | None, _file("[TEST]", "Rows to set beside them, with or without labels.")] = None,
     correlations: Annotated[bool, _option("--correlations", help="Give the matrix of correlations.")] = False,
-    report: Annotated[Path | None, _option(help="Also write a page with plots.", metavar="F.html")] = None,
+    report: Report = None,
 ) -> None:
     """Show each signal's distribution, skew and drift, and warn of leaks."""
     output = to.open(file, test, reading.signals)
@@ -109,6 +113,8 @@ def compare(
         bool, _option("--per-query", help="Give each query's measures, worst first.")
     ] = False,
     gain: Gain = "exponential",
+    report: Report = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Compare models on queries that they did not learn from."""
     output = to.open(*files, reading.signals)
@@ -124,6 +130,8 @@ def compare(
         agreement=agreement,
         calibration=calibration,
         per_query=per_query,
+        report=report,
+        scheduler=scheduler,
         gain=gain,
         **reading.keywords(),
     )
@@ -142,11 +150,18 @@ def train(
         bool, _option("--portable", help="Make a model that a search engine can run.")
     ] = False,
     scaling: Scaling = None,
+    report: Report = None,
     as_json: AsJson = False,
 ) -> None:
     """Train a model, and show which signals matter."""
     trained = upwell.relevance.train(
-        *files, output=output, model=model, portable=portable, scaling=scaling, **reading.keywords()
+        *files,
+        output=output,
+        model=model,
+        portable=portable,
+        scaling=scaling,
+        report=report,
+        **reading.keywords(),
     )
     note(f"Wrote the model to {output}.")
     Output(as_json, None).emit(trained.importances)

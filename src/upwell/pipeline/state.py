@@ -17,10 +17,10 @@ from upwell.pipeline.view import View
 from upwell.topics.daily import sum_up
 from upwell.topics.timeline import Timeline
 from upwell.topics.tracker import Record, Tracker
-from upwell.workspace.derived import Derived, Piece, day_digests, digest_of, read_record
+from upwell.workspace.derived import Derived, Piece, checked, day_digests, digest_of, read_record
 from upwell.workspace.store import DERIVED
 
-_RECORD_VERSION = 2
+_RECORD_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def _catch_up(
     """A tracker that has seen every day up to `last_day`. Records that were missing join `saved`."""
     saved_to = saved[-1].last_day if saved else view.days[0].day - 1
     checkpoint = derived.checkpoint(min(saved_to, last_day))
-    grouper = Grouper.load(checkpoint.folder) if checkpoint else new_grouper()
+    grouper = Grouper.load(checked(checkpoint)) if checkpoint else new_grouper()
     tracker = Tracker(FirstSights(view.novel_from, view.in_history), grouper)
     start = checkpoint.last_day + 1 if checkpoint else view.days[0].day
     for keys in Records(saved, start - 1)("keys"):

@@ -1,20 +1,23 @@
 """Compares models on judgements that they did not learn from."""
 
+import os
 from collections.abc import Sequence
-from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 from threadpoolctl import threadpool_limits
 
 from upwell.arrays import Array
+from upwell.distribution import distributable
 from upwell.errors import UpwellError, choose
 from upwell.feedback import progress
 from upwell.files.columns import find_column
+from upwell.files.output import check_output
 from upwell.files.sources import Source
-from upwell.parallel import in_order
+from upwell.parallel import spread
 from upwell.relevance.features.scaling import parse_steps
 from upwell.relevance.inputs.cells import as_numbers, as_text
 from upwell.relevance.inputs.pairs import Pairs
@@ -28,12 +31,15 @@ from upwell.relevance.standings import Standings
 from upwell.relevance.trial import Outcome, Trial
 
 
+@distributable
 def compare(
     *judgements: Source,
     sweep: bool = False,
     agreement: bool = False,
     calibration: bool = False,
     per_query: bool = False,
+    report: str | os.PathLike[str] | None = None,
+    scheduler: str | None = None,
     **options: Any,
 ) -> pl.DataFrame:
     """A row for each model, the lowest error first, with 95% intervals and paired tests against the best.
@@ -52,7 +58,14 @@ def compare(
         raise UpwellError(
             "Ask for only one of --sweep, --agreement, --calibration and --per-query at a time."
         )
-    return table(contest(*judgements, sweep=sweep, **options))
+    if report is not None:
+        check_output(Path(report), [*judgements, options.get("signals")])
+    standings = contest(*judgements, sweep=sweep, **options)
+    if report is not None:
+        from upwell.web.relevance import comparison_page, sweep_page
+
+        (sweep_page if sweep else comparison_page)(standings, judgements).save(report)
+    return table(standings)
 
 
 def contest(
@@ -65,12 +78,11 @@ def contest(
     with_ids: bool = False,
     sweep: bool = False,
     gain: str = "exponential",
-    executor: Executor | None = None,
     **reading: Any,
 ) -> Standings:
     """Fit and test the models once, for any of the tables of `compare`.
 
-    `with_ids` makes the ids signals, as in the paper's Table 2. Each split is one task for the `executor`.
+    `with_ids` makes the ids signals, as in the paper's Table 2.
     """
     plan, options = choose(PROTOCOLS, protocol, "protocol"), Reading(**reading)
     _check(plan.of_paper, folds, fold_column, with_ids)
@@ -89,7 +101,7 @@ def contest(
     if with_ids:
         data = replace(data, signals=data.signals.hstack(_ids_as_signals(pairs)[data.source_rows]))
     splits = plan.splits(data, folds) if given_folds is None else by_folds(given_folds[data.source_rows])
-    outcomes = _run(trial, data, splits, executor)
+    outcomes = _run(trial, data, splits)
     return Standings(data, splits, outcomes, by_query=not plan.of_paper, query_ids=pairs.ids["query_id"])
 
 
@@ -121,12 +133,10 @@ def _ids_as_signals(pairs: Pairs) -> pl.DataFrame:
     )
 
 
-def _run(
-    trial: Trial, judgements: Judgements, splits: Sequence[Split], executor: Executor | None
-) -> dict[str, list[Outcome]]:
+def _run(trial: Trial, judgements: Judgements, splits: Sequence[Split]) -> dict[str, list[Outcome]]:
     outcomes: dict[str, list[Outcome]] = {name: [] for name in trial.models}
     with threadpool_limits(1, "blas"), progress("Comparing", len(splits)) as advance:
-        for of_split in in_order(partial(trial.run, judgements), splits, executor):
+        for of_split in spread(partial(trial.run, judgements), splits):
             for name, outcome in of_split.items():
                 outcomes[name].append(outcome)
             advance(1)

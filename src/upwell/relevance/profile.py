@@ -92,10 +92,9 @@ def describe(
     for warning in profile.warnings:
         warn(warning)
     if report is not None:
-        from upwell.web.profile import write_profile
+        from upwell.web.relevance import profile_page
 
-        write_profile(profile, table, Path(report))
-        note(f"Wrote the report to {report}.")
+        profile_page(profile, table).save(report)
     return profile.correlations() if correlations else table
 
 

@@ -34,6 +34,7 @@ def train(
     model: str = DEFAULT,
     portable: bool = False,
     scaling: str | None = None,
+    report: str | os.PathLike[str] | None = None,
     **reading: Any,
 ) -> Model:
     """Learn relevance from files or frames of judgements, and save the model if `output` is given.
@@ -44,8 +45,8 @@ def train(
     choice, options = Choice.parse(model), Reading(**reading)
     portable = portable or choice.kind == PORTABLE
     _check(choice, portable, scaling)
-    if output is not None:
-        check_output(Path(output), [*judgements, options.signals, *_side_files(judgements)])
+    for file in filter(None, (output, report)):
+        check_output(Path(file), [*judgements, options.signals, *_side_files(judgements)])
     data = judgements_of(read_labelled(judgements, options), options)
     if data.query_count < _FEW_QUERIES:
         warn(f"With only {data.query_count} queries, the model and its measures are rough.")
@@ -54,6 +55,10 @@ def train(
     _tell(trained)
     if output is not None:
         trained.save(output)
+    if report is not None:
+        from upwell.web.relevance import model_page
+
+        model_page(trained, judgements).save(report)
     return trained
 
 

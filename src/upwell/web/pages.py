@@ -11,7 +11,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from upwell.clock import time_zone, to_datetime
-from upwell.feedback import counted, printable
+from upwell.feedback import counted, note, printable
 from upwell.files.output import replacing
 from upwell.web import assets, charts
 
@@ -28,6 +28,7 @@ class Page:
     def save(self, path: str | os.PathLike[str]) -> None:
         with replacing(Path(path)) as draft:
             draft.write_text(self.html, encoding="utf-8", errors="replace", newline="\n")
+        note(f"Wrote the report to {path}.")
 
     def _repr_html_(self) -> str:
         frame = (

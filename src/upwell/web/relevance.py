@@ -1,6 +1,6 @@
 """The pages of `relevance describe`, `compare` and `train`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -54,7 +54,7 @@ def profile_page(profile: "Profile", table: pl.DataFrame) -> Page:
     )
 
 
-def comparison_page(standings: "Standings", source: str) -> Page:
+def comparison_page(standings: "Standings", sources: Sequence[object]) -> Page:
     table = standings.table()
 
     def of_the_best(make: Callable[[], pl.DataFrame]) -> pl.DataFrame | None:
@@ -67,7 +67,7 @@ def comparison_page(standings: "Standings", source: str) -> Page:
     queries = of_the_best(standings.queries)
     return render(
         "comparison.html",
-        source=source,
+        source=_named(sources),
         table=table,
         ranking=table.sort("ndcg@10", descending=True).rename({"ndcg@10": "ndcg"}),
         calibration=of_the_best(standings.calibration),
@@ -77,13 +77,21 @@ def comparison_page(standings: "Standings", source: str) -> Page:
     )
 
 
-def sweep_page(curves: pl.DataFrame, source: str) -> Page:
-    by_model = curves.sort("value", maintain_order=True).partition_by("model")
-    return render("sweeps.html", source=source, curves=[table for table in by_model if len(table) > 1])
+def sweep_page(standings: "Standings", sources: Sequence[object]) -> Page:
+    by_model = standings.curves().sort("value", maintain_order=True).partition_by("model")
+    return render(
+        "sweeps.html", source=_named(sources), curves=[table for table in by_model if len(table) > 1]
+    )
 
 
-def model_page(model: "Model", source: str) -> Page:
-    return render("model.html", source=source, model=model, importances=model.importances.head(_MOST_DRAWN))
+def model_page(model: "Model", sources: Sequence[object]) -> Page:
+    return render(
+        "model.html", source=_named(sources), model=model, importances=model.importances.head(_MOST_DRAWN)
+    )
+
+
+def _named(sources: Sequence[object]) -> str:
+    return ", ".join(Path(source).name if isinstance(source, str | Path) else "A frame" for source in sources)
 
 
 def _box_plot(signals: dict[str, Array], scaling: str) -> charts.Spec:

@@ -6,10 +6,12 @@ two commands that build the same piece build it alike, so no lock is needed.
 """
 
 import hashlib
+import json
 import re
 import secrets
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -17,12 +19,14 @@ from typing import NamedTuple
 import polars as pl
 
 from upwell.errors import UpwellError
+from upwell.workspace.checksums import checksum, file_checksum
 from upwell.workspace.manifest import Part
 from upwell.workspace.store import MissingFileError
 
 _PIECE = re.compile(r"(days|grouper)_(-?\d+)_(-?\d+)_([0-9a-f]+)")
 _RECENT_CHECKPOINTS, _CHECKPOINT_SPACING = 3, 28
 _MOST_SETTINGS = 4
+_CHECKSUMS = "checksums.json"
 
 
 class Piece(NamedTuple):
@@ -109,6 +113,8 @@ class Derived:
         draft.mkdir(parents=True)
         try:
             write(draft)
+            sums = {path.name: file_checksum(path) for path in draft.iterdir()}
+            (draft / _CHECKSUMS).write_text(json.dumps(sums), "utf-8")
             draft.rename(folder)
         except OSError:
             if not folder.exists():
@@ -119,12 +125,28 @@ class Derived:
 
 
 def read_record(piece: Piece, name: str) -> pl.DataFrame:
-    path = piece.folder / f"{name}.parquet"
+    with _checking(piece, f"{name}.parquet") as (path, expected):
+        if checksum(content := path.read_bytes()) != expected:
+            raise ValueError
+        return pl.read_parquet(content)
+
+
+def checked(piece: Piece) -> Path:
+    """The piece's folder, once every file in it has been found whole."""
+    for name in sorted(path.name for path in piece.folder.glob("*") if path.name != _CHECKSUMS):
+        with _checking(piece, name) as (path, expected):
+            if file_checksum(path) != expected:
+                raise ValueError
+    return piece.folder
+
+
+@contextmanager
+def _checking(piece: Piece, name: str) -> Iterator[tuple[Path, str]]:
+    path, advice = piece.folder / _CHECKSUMS, f"delete {piece.folder}, and it will be rebuilt."
     try:
-        return pl.read_parquet(path, glob=False)
+        expected = json.loads(path.read_bytes())[name]
+        yield (path := piece.folder / name), expected
     except FileNotFoundError as error:
-        raise MissingFileError(
-            f"{path} is missing; delete {piece.folder}, and it will be rebuilt."
-        ) from error
-    except (OSError, pl.exceptions.PolarsError) as error:
-        raise UpwellError(f"{path} is damaged; delete {piece.folder}, and it will be rebuilt.") from error
+        raise MissingFileError(f"{path} is missing; {advice}") from error
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise UpwellError(f"{path} is damaged; {advice}") from error
