@@ -102,8 +102,10 @@ def test_a_code_page_may_first_show_far_into_a_file(write):
 
 
 def test_a_damaged_byte_spoils_only_itself(write):
-    table = read_table(write(CLEAN.encode() + b"caf\xe9,016,1\n"))
-    assert table["query"].gather([0, -1]).to_list() == ["café crème", "caf\ufffd"]
+    table = read_table(
+        write(b"query,id,clicks\ncaf\xe9,016,1\n" + b"milk,1,1\n" * 50_000 + saved(ROWS).encode())
+    )
+    assert table["query"].gather([0, -len(ROWS)]).to_list() == ["caf\ufffd", "café crème"]
 
 
 def test_a_named_encoding_is_obeyed(write):
@@ -179,6 +181,8 @@ def test_a_list_loses_no_line(write, text, queries):
         ("milk,dairy\nrye,bakery\n", ["milk", "rye"]),
         ("Begriff,Menge\nmilk,3\nrye,4\n", ["milk", "rye"]),
         ("milk,2026-01-05\nsearch,2026-01-05\nrye,2026-01-06\n", ["milk", "search", "rye"]),
+        ("milk,3\nsearch,4\nrye,5\n", ["milk", "search", "rye"]),
+        ("From,2026-01-05\nQuery,When\nmilk,2026-01-05\nrye,2026-01-06\n", ["milk", "rye"]),
         ("query,2025,2026\nmilk,1,2\nrye,3,4\n", ["milk", "rye"]),
     ],
 )

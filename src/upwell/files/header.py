@@ -39,11 +39,11 @@ def find_header(rows: Sequence[Cells], expected: Collection[str]) -> Header:
     wide = [index for index, row in top.items() if 2 * _filled(row) > width]
     body = [row for row in rows[len(rows) // 2 :] if len(row) == width and _filled(row)]
     dated, numeric = _columns_like(_DATED.search, body), _columns_like(_NUMBER.fullmatch, body)
-    data = [index for index in wide if any(_DATED.search(_cell(top[index], at)) for at in dated)]
-    above = [index for index in top if not data or index < data[0]]
-    if candidates := [
-        index for index in above if named[index] and (index in wide or _filled(top[index]) > 1)
-    ]:
+    data = {index for index, row in top.items() if any(_DATED.search(_cell(row, at)) for at in dated)}
+    # Below the first row, one known word among numbers is a search for that word.
+    data |= {index for index in wide[1:] if named[index] == 1 and _starts_data(top[index], numeric, False)}
+    headings = [index for index in top if named[index] and index not in data]
+    if candidates := [index for index in headings if index in wide or _filled(top[index]) > 1]:
         index = max(candidates, key=lambda index: (named[index], not _ASIDE.match(top[index][0]), -index))
         return Header(_unique(top[index], width), index + 1, named[index])
 

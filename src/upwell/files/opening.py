@@ -15,7 +15,6 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
 import pyarrow as pa
 
 from upwell.errors import UpwellError
@@ -186,24 +185,23 @@ def _decoder(encoding: str) -> Callable[[bytes], bytes]:
 
 def _encoding_of(chunk: bytes) -> str:
     if b"\0" in chunk[:64] or chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return _detected(chunk[:_JUDGED_BYTES])
-    # Times and ids say nothing about a language, and would drown the words that do.
-    first = int(np.argmax(np.frombuffer(chunk, np.uint8) > 127))
-    cells = _CELL.findall(chunk, max(0, first - 64), first + 4 * _JUDGED_BYTES)
-    return _detected(b" ".join(cell for cell in dict.fromkeys(cells) if not cell.isascii())[:_JUDGED_BYTES])
+        return _detected(chunk[:_JUDGED_BYTES], wide=True)
+    # A few damaged bytes must not turn all the rest of a UTF-8 file into another code page.
+    text = codecs.getincrementaldecoder("utf-8")("replace").decode(chunk)
+    damaged = text.count("\ufffd") and text.count("\ufffd") - chunk.count("\ufffd".encode())
+    is_utf8 = not damaged or 3 * damaged <= len(text) - len(text.encode("ascii", "ignore"))
+    return "utf-8" if is_utf8 else _detected(chunk, wide=False)
 
 
-@lru_cache(maxsize=4)
-def _detected(text: bytes) -> str:
-    """A few damaged bytes must not turn all the rest of a UTF-8 file into another code page."""
-    read = codecs.getincrementaldecoder("utf-8")("replace").decode(text)
-    damaged = read.count("\ufffd")
-    if b"\0" not in text[:64] and 3 * damaged <= len(read) - len(read.encode("ascii", "ignore")):
-        return "utf-8"
-
+@lru_cache(maxsize=1)
+def _detected(chunk: bytes, wide: bool) -> str:
     import chardet
 
-    found = chardet.detect(text, include_encodings=_SAVED_ENCODINGS)
+    # Times and ids say nothing about a language, and would drown the words that do.
+    words = [cell for cell in dict.fromkeys(_CELL.findall(chunk)) if not cell.isascii()]
+    found = chardet.detect(
+        chunk if wide else b" ".join(words)[:_JUDGED_BYTES], include_encodings=_SAVED_ENCODINGS
+    )
     # From a word or two, any guess is worse than the code page that most such files have.
-    trusted = text.count(b" ") >= 4 or found["confidence"] >= _LEAST_CONFIDENCE
+    trusted = len(words) >= 5 or found["confidence"] >= _LEAST_CONFIDENCE
     return found["encoding"] if found["encoding"] and trusted else "cp1252"
