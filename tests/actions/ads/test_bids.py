@@ -13,6 +13,7 @@ from small_logs import demand, grocery
 
 from upwell import UpwellError, bids
 from upwell.actions.ads.spending import judged
+from upwell.api.ads import Account
 
 ROWS = [
     row("oat milk", "Added", 30, 3, impressions=1204, keyword="[oat milk]"),
@@ -111,7 +112,7 @@ def test_waste_is_told_from_bad_luck(report):
         row("kettle jobs", cost=80),
         row("red sofa", cost=15),
     ]
-    rows += [row("piano", "Excluded", cost=500), row("buy kettle", "Added", 900, 90)]
+    rows += [row("harp", "Excluded", cost=500), row("buy kettle", "Added", 900, 90)]
     rows += [row(f"buy {thing} kit", cost=9) for thing in THINGS] + [row("x", keyword="kit")]
     table = bids(report(rows), show="negatives", target_cpa=10)
     assert table.filter("waste").select("negative", "kind").rows() == [
@@ -119,7 +120,7 @@ def test_waste_is_told_from_bad_luck(report):
         ("kettle jobs", "term"),
     ]
     assert table.filter(negative="red sofa")["luck"].to_list() == [round(np.exp(-1.5), 6)]
-    assert not {"piano", "kit", "buy"} & set(table["negative"])
+    assert not {"harp", "kit", "buy"} & set(table["negative"])
 
 
 def test_an_account_that_meets_its_target_everywhere_is_seldom_accused():
@@ -153,6 +154,16 @@ def test_neither_a_topic_nor_the_match_type_gives_the_answer_away(report):
         for term in (name, f"{name}s", f"the {name}")
     ]
     assert aucs(bids(report(rows), show="models"))["text + volume"] < 0.6
+
+
+def test_a_word_of_many_terms_is_no_head_term_unless_it_was_searched_for_alone(report):
+    rows = account(lambda term: False) + [row(thing, "Added") for thing in THINGS]
+    topics = pl.DataFrame(
+        {"topic_id": ["a", "b"], "label": ["red", "kettle"], "queries": [["red"], ["kettle"]]}
+    )
+    scored = Account([report(rows)]).bids.scored(topics.with_columns(kind=None, searches=1, significant=True))
+    assert scored["label"].to_list() == ["kettle", "red"]
+    assert scored["biddedness"][0] > scored["biddedness"][1] + 0.2
 
 
 def test_early_series_tell_what_text_cannot_and_score_rising_topics(report, ingested):

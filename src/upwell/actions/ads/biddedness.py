@@ -81,13 +81,14 @@ def text_features(known: pl.Series, texts: pl.Series) -> sparse.csr_matrix:
     # A term of the report is no evidence that it is itself usual.
     own = pl.lit(texts.is_in(known.implode())).gather(pl.col("row"))
     phrases = phrases.join(counts.drop("size"), on="phrase", how="left")
-    phrases = phrases.with_columns(others=(pl.col("len").fill_null(0) - own).log1p())
+    phrases = phrases.with_columns(own=own, others=(pl.col("len").fill_null(0) - own).log1p())
     others, single = pl.col("others"), pl.col("size") == 1
     shape = phrases.group_by("row").agg(
         rarest=others.filter(single).min(),
         usual=others.filter(single).mean(),
         rarest_pair=others.filter(pl.col("size") == 2).min(),
-        extended=others.filter(pl.col("size") == pl.col("words")).max(),
+        # Many terms extend a head term. They also hold `for` and `home`, for which no ad was ever shown.
+        extended=others.filter(pl.col("size") == pl.col("words"), "own").max(),
         words=pl.col("words").first(),
     )
     shape = (
