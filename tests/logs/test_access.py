@@ -196,3 +196,6 @@ def test_a_page_reached_from_results_is_a_click_in_whichever_file(ingested, writ
 def test_a_table_of_urls_is_an_access_log(ingested):
     log = pl.DataFrame({"time": [at(0), at(1)], "ip": "a", "url": ["https://a.example/s?q=oat+milk", "/"]})
     assert queries(ingested(log)) == ["oat milk"]
+    assert queries(ingested(log.rename({"url": "href"}), query_column="href", query_param="q")) == [
+        "oat milk"
+    ]

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import pickle
 import random
 from contextlib import suppress
 
@@ -15,6 +16,8 @@ import upwell
 from upwell import UpwellError
 from upwell.api.intake import inspect
 from upwell.files import jsonlines
+from upwell.logs.formats.recognition import read_logs
+from upwell.logs.options import LogOptions
 
 FOUND = {"nested": "table", "json_access": "access"}
 
@@ -102,6 +105,24 @@ def test_a_tables_user_agent_and_page_columns_mark_noise(ingested):
         page=pl.Series([1, 1, 2, None]),
     )
     assert aside(ingested(log)) == {"crawler": 1, "paging": 1}
+
+
+def test_an_applications_log_behind_a_load_balancer_tells_users_apart(ingested, write):
+    def record(time, user, query):
+        headers = {"x-forwarded-for": f"{user}, 10.0.0.2", "cookie": f"a=1; sid={len(query) % 2}x"}
+        return {"ts": time.isoformat(), "q": query, "req": {"remote_addr": "10.0.0.1", "headers": headers}}
+
+    log = write(lines(record(*row) for row in searches()))
+    assert stored(ingested(log))["user"].n_unique() == 7
+    assert stored(ingested(log, user_cookie="sid"))["user"].n_unique() == 2
+
+
+@pytest.mark.parametrize("name", [*WRITERS, "undated"])
+def test_reading_can_be_sent_to_another_process(write, name):
+    log = write("Top queries,Impressions\ntent,3\n" if name == "undated" else written(name))
+    ((_, reading),) = read_logs([log], LogOptions(date="2026-01-05"))
+    sent, piece = pickle.loads(pickle.dumps((reading.log, next(reading.table.pieces(reading.log.columns)))))
+    assert len(sent.parse(piece.read()).searches) == (1 if name == "undated" else 60)
 
 
 @pytest.mark.parametrize("name", ["access", "solr"])

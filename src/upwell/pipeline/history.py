@@ -89,9 +89,7 @@ class _Queries(NamedTuple):
 def _open(source: Source, options: LogOptions) -> _Queries:
     table, name = open_log(source, options)
     column = find_field(table.columns, QUERY_NAMES)
-    if name is not None or (
-        has_urls(table) and not options.query_column and (options.query_param or not column)
-    ):
+    if name or options.query_param or (has_urls(table) and not (options.query_column or column)):
         # A report's rows need no dates here.
         reading = read_log(source, replace(options, date=options.date or "2000-01-01"))
         return _Queries(reading.table, reading.log.columns, reading.log)

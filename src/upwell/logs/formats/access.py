@@ -12,9 +12,10 @@ from upwell.files.blocks import Rows
 from upwell.files.columns import find_optional_column
 from upwell.files.lines import LINE
 from upwell.files.sources import Table
+from upwell.logs.formats import clients
 from upwell.logs.formats.log_format import COMBINED, REST, fields_of
 from upwell.logs.formats.reading import NO_TEXT, Reading, finish, first_rows, text_cells
-from upwell.logs.formats.table import AGENT_NAMES, find_field
+from upwell.logs.formats.table import find_field
 from upwell.logs.formats.visits import likeliest_param, searches_and_clicks, spellings
 from upwell.logs.options import LogOptions
 from upwell.logs.rules import UNREADABLE
@@ -33,16 +34,13 @@ _NAMES = {
     "method": ("request method", "method"),
     "status": ("status", "status code", "response code"),
     "referer": ("http referer", "referer", "referrer", "http referrer"),
-    "agent": (*AGENT_NAMES, "agent"),
-    "forwarded": ("http x forwarded for", "x forwarded for", "forwarded for", "xff", "proxy add x forwarded for",
-                  "http cf connecting ip", "http true client ip", "http x real ip"),
-    "address": ("remote addr", "client ip", "remote ip", "ip", "ip address", "client"),
+    "agent": (*clients.AGENT_NAMES, "agent"),
+    "forwarded": clients.FORWARDED_NAMES,
+    "address": (*clients.ADDRESS_NAMES, "client"),
     "user": ("user id", "visitor id", "client id", "uid got", "cookie uid", "cookie visitor id", "cookie user id"),
-    "cookies": ("http cookie", "cookie", "cookies"),
+    "cookies": clients.COOKIES_NAMES,
     REST: (REST,),
 }  # fmt: skip
-_IP = r"\d{1,3}(?:\.\d{1,3}){3}|[\da-fA-F:]*::[\da-fA-F:.]*|(?:[\da-fA-F]{1,4}:){7}[\da-fA-F]{1,4}"
-_PRIVATE = r"^(?:10\.|127\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.|::1$|f[cd])"
 _WIDTHS = {"time_local": len("01/Mar/2026:09:00:00")}
 
 
@@ -74,6 +72,8 @@ def _find_roles(source: str, names: Sequence[str], options: LogOptions) -> dict[
     for role, chosen in (("time", options.time_column), ("user", options.user_column)):
         if chosen not in (None, "none"):
             found[role] = find_optional_column(names, (), chosen, role=role, source=source)
+    if options.query_column and options.query_param:
+        found["target"] = find_optional_column(names, (), options.query_column, role="query", source=source)
     if options.user_cookie:
         found["user"] = find_field(names, [f"cookie {options.user_cookie}", f"cookies {options.user_cookie}"])
     if options.user_column == "none":
@@ -169,26 +169,19 @@ class AccessLog:
         return split_fields(lines, fields, set(self.roles.values()), widths).with_columns(row=wanted)
 
     def _with_users(self, requests: pl.DataFrame) -> pl.DataFrame:
-        address = pl.col("address")
-        if self.roles.get("address") == "client":
-            # A host and port, or a syslog header, may stand before the address.
-            address = address.str.extract(rf"(?:^|\s)(?:{_IP})[\s,]", 0).fill_null(
-                address.str.extract(r"^\S+", 0)
-            )
-        requests = requests.with_columns(address=address.str.split_exact(",", 1).struct[0].str.strip_chars())
-        forwarded = pl.col("forwarded").str.extract(_IP, 0)
-        if "forwarded" not in self.roles and not self.options.log_format:
-            # A bare address after the usual fields may be the server's own, so it counts only behind a proxy.
-            rest = pl.when(pl.col("address").str.contains(_PRIVATE)).then(REST)
-            quoted = pl.col(REST).str.extract(rf'(?:\s"|(?i:forwarded\w*|xff)="?)(?:{_IP})(?:[,"\s]|$)', 0)
-            forwarded = quoted.fill_null(rest.str.extract(rf"\s(?:{_IP})(?:[,\s]|$)", 0)).str.extract(_IP, 0)
-        cookie = pl.col("user").replace(["-", ""], None)
+        address, cookie = pl.col("address"), clients.known(pl.col("user"))
+        written = clients.leading_address(address) if self.roles.get("address") == "client" else address
+        requests = requests.with_columns(address=written.str.split_exact(",", 1).struct[0].str.strip_chars())
+        if "forwarded" in self.roles or self.options.log_format:
+            forwarded = clients.first_address(pl.col("forwarded"))
+        else:
+            forwarded = clients.trailing_address(pl.col(REST), address)
         if name := self.options.user_cookie:
-            pattern = rf'(?:^|[\s;"]){pl.escape_regex(name)}=([^;"\s]+)'
-            cookie = pl.coalesce(cookie, pl.coalesce("cookies", REST).str.extract(pattern))
-        requests = requests.with_columns(forwarded=forwarded, cookie=cookie)
-        client = pl.coalesce("forwarded", pl.col("address").replace(["-", ""], None))
-        return requests.with_columns(user=pl.coalesce("cookie", client + " " + pl.col("agent").fill_null("")))
+            cookie = pl.coalesce(cookie, clients.cookie_in(pl.coalesce("cookies", REST), name))
+        client = clients.client(pl.col("forwarded"), address, pl.col("agent"))
+        return requests.with_columns(forwarded=forwarded, cookie=cookie).with_columns(
+            user=pl.coalesce("cookie", client)
+        )
 
 
 def _method_and_target(roles: Mapping[str, str]) -> list[pl.Expr]:

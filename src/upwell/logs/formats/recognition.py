@@ -104,6 +104,8 @@ def listed(given: Sequence[Source], options: LogOptions) -> list[Source]:
 
 def read_log(source: Source, options: LogOptions) -> Reading:
     table, name = open_log(source, options)
+    if name is None and options.query_column and options.query_param:
+        name = "access"
     if name is None and access.has_urls(table) and not options.query_column:
         try:
             return _read_table_or_urls(table, options)
@@ -147,7 +149,8 @@ def _asked(options: LogOptions) -> tuple[str | None, str | None]:
 
 
 def _names_file(address: str, asked: str) -> bool:
-    return asked not in _ENGINES and address.partition("?")[0].lower().endswith(_FILE_ENDINGS)
+    ends_like_file = address.partition("?")[0].lower().endswith(_FILE_ENDINGS)
+    return asked not in _ENGINES and (ends_like_file or asked in sources.FORMATS)
 
 
 def _open_file(

@@ -14,16 +14,25 @@ from upwell.errors import UpwellError
 from upwell.files.blocks import Rows
 from upwell.files.columns import QUERY_NAMES, match_column
 from upwell.files.sources import Piece, Table
-from upwell.logs.formats.reading import NotALogError, Reading, flag, is_json, rows_where, whole_number
+from upwell.logs.formats import clients
+from upwell.logs.formats.reading import (
+    NO_TEXT,
+    NotALogError,
+    Reading,
+    flag,
+    is_json,
+    rows_where,
+    whole_number,
+)
 from upwell.logs.formats.signs import PAGE_NAMES, from_crawler
 from upwell.logs.options import LogOptions
 from upwell.logs.rules import NOT_SEARCH
 from upwell.logs.searches import SEGMENT, Flag, Parsed
 from upwell.logs.tabular import RESULTS_NAMES, SEGMENT_NAMES, TIME_NAMES, USER_NAMES, TabularLog
 
-AGENT_NAMES = ("user agent", "http user agent", "ua", "user agent original", "cs user agent")
-
 _PATH = re.compile(r"[^\s.]+(?:\.[^\s.]+)+")
+_NESTED_USER_NAMES = [name for name in USER_NAMES if name != "cookie"]
+"""Nested, a `cookie` is the request's whole header, which changes from one request to the next."""
 _GIVEN_DATE = "--date"
 
 
@@ -40,21 +49,37 @@ def read(table: Table, options: LogOptions) -> Reading:
     def nested(aliases: Sequence[str]) -> str | None:
         return None if match_column(table.columns, aliases) else find_field(table.columns, aliases)
 
+    users_named = options.user_column is not None
     options = replace(
         options,
         query_column=options.query_column or nested(QUERY_NAMES),
-        time_column=options.time_column or (None if options.date else nested(TIME_NAMES)),
-        user_column=options.user_column or nested(USER_NAMES),
+        time_column=options.time_column or nested(TIME_NAMES),
+        user_column=options.user_column or nested(_NESTED_USER_NAMES),
     )
     table, log = prepare(table, options)
     roles = dict(log.roles)
-    others = {"agent": AGENT_NAMES, "page": PAGE_NAMES, "results": RESULTS_NAMES}
+    others = {"agent": clients.AGENT_NAMES, "page": PAGE_NAMES, "results": RESULTS_NAMES}
     for role, names in (others | {SEGMENT + name: (name,) for name in SEGMENT_NAMES}).items():
         if role not in roles and (found := find_field(table.columns, names)) and found not in roles.values():
             roles[role] = found
+    roles |= {} if users_named else _client_roles(table, roles.get("user"), options.user_cookie)
     # An application's JSON log tells of much besides searches.
     unwanted = {NOT_SEARCH: pl.col(roles["query"]).is_null()} if is_json(table) else {}
-    return Reading(table, TableLog(replace(log, roles=roles), unwanted), "table", roles)
+    return Reading(table, TableLog(replace(log, roles=roles), unwanted, options.user_cookie), "table", roles)
+
+
+def _client_roles(table: Table, user: str | None, cookie: str | None) -> dict[str, str]:
+    """Behind a load balancer, a column of addresses holds only the balancer's."""
+    if cookie and (own := find_field(table.columns, [f"cookie {cookie}", f"cookies {cookie}"])):
+        return {"user": own}
+    if cookie and (header := find_field(table.columns, clients.COOKIES_NAMES)):
+        return {"user": header, "cookies": header}
+    if cookie:
+        raise UpwellError(f"{table.name} does not log a cookie {cookie!r}; check --user-cookie.")
+    forwarded = find_field(table.columns, clients.FORWARDED_NAMES)
+    if forwarded and (user is None or find_field([user], clients.ADDRESS_NAMES)):
+        return {"user": user or forwarded, "forwarded": forwarded}
+    return {}
 
 
 def prepare(table: Table, options: LogOptions) -> tuple[Table, TabularLog]:
@@ -80,6 +105,7 @@ class TableLog:
     log: TabularLog
     unwanted: Mapping[str, pl.Expr] = field(default_factory=dict)
     """Rows that are not stored, by reason."""
+    cookie: str | None = None
 
     @property
     def columns(self) -> list[str]:
@@ -93,19 +119,22 @@ class TableLog:
             unwanted = cells.select(rule.fill_null(False)).to_series().to_numpy()
             rows, set_aside[reason] = rows_where(rows, ~unwanted), int(unwanted.sum())
         searches, left_out, _ = self.log.parse(rows)
-        return Parsed(_with_flags(searches), left_out, set_aside)
+        return Parsed(self._with_request_facts(searches), left_out, set_aside)
 
-
-def _with_flags(searches: pa.Table) -> pa.Table:
-    signs = [name for name in ("agent", "page") if name in searches.column_names]
-    if not signs:
-        return searches
-    cells = pl.DataFrame(searches.select(signs))
-    flags = [flag(Flag.PAGING, whole_number(pl.col("page")) > 1)] if "page" in signs else []
-    flags += [flag(Flag.CRAWLER, pl.lit(from_crawler(cells["agent"])))] if "agent" in signs else []
-    return searches.drop_columns(signs).append_column(
-        "flags", cells.select(pl.sum_horizontal(flags).cast(pl.UInt16)).to_series().to_arrow()
-    )
+    def _with_request_facts(self, searches: pa.Table) -> pa.Table:
+        """Flags, and the user, from columns that tell of the request and are not stored themselves."""
+        told = [name for name in ("agent", "page", "forwarded", "cookies") if name in searches.column_names]
+        if not told:
+            return searches
+        cells = pl.DataFrame(searches)
+        agent, page = (pl.col(name) if name in told else NO_TEXT for name in ("agent", "page"))
+        crawler = pl.lit(from_crawler(cells["agent"]) if "agent" in told else False)
+        facts = {"flags": flag(Flag.PAGING, whole_number(page) > 1) | flag(Flag.CRAWLER, crawler)}
+        if "forwarded" in told:
+            facts["user"] = clients.client(clients.first_address(pl.col("forwarded")), pl.col("user"), agent)
+        if "cookies" in told:
+            facts["user"] = clients.cookie_in(pl.col("cookies"), self.cookie or "")
+        return cells.with_columns(**facts).drop(told).to_arrow()
 
 
 @dataclass(frozen=True)
