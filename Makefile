@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 
 OPENSEARCH := .cache/opensearch
 
-.PHONY: demo test test-engine lint
+.PHONY: demo test test-engine test-faults lint
 
 demo: $(VENV)/.installed
 	$(BIN)/upwell demo
@@ -14,6 +14,9 @@ test: $(VENV)/.installed
 
 test-engine: $(VENV)/.installed $(OPENSEARCH)/bin/opensearch
 	$(BIN)/pytest -q -m engine
+
+test-faults: $(VENV)/.installed
+	UPWELL_TEST_KILLS=200 $(BIN)/pytest -q -n auto tests/workspace/test_faults.py
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from upwell.relevance.profile import Profile
     from upwell.relevance.standings import Standings
 
-_MOST_DRAWN, _MOST_QUERIES, _MOST_ATTRIBUTES = 24, 20, 2000
+_MOST_DRAWN, _MOST_QUERIES, _MOST_ATTRIBUTES = 24, 10, 2000
 _SCALINGS = {
     "none": "As given",
     "z-score": "Z-scores",
