@@ -89,6 +89,10 @@ class Lessons:
     def at(self, horizon: int) -> "Lessons":
         return self[self.known(horizon)]
 
+    def surprise(self, horizon: int) -> Array:
+        """How many times as busy as expected the site turned out to be."""
+        return np.asarray(np.clip((self.traffic[horizon] + 10) / (self.cases.outlook[horizon] + 10), 0.2, 5))
+
     def thinned(self, most: int) -> "Lessons":
         """At most so many draws, evenly spaced by weight. Each weighs as much as those it stands for."""
         if len(self.weights) <= most:

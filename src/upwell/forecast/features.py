@@ -76,6 +76,8 @@ def _excitement(cases: Cases) -> dict[str, Array]:
         f"last {hours}h": _log(came[:, hours - 1] + 0.5) - _log(due[:, hours - 1] + 0.5)
         for hours in (1, 4, 12)
     }
+    since = (cases.site_hours * (cases.hours[:, :24].cumsum(axis=1) == 0)).sum(axis=1)
+    named["quiet"] = np.log1p(24 * (since + 1e-9) / (cases.site_hours.sum(axis=1) + 1e-9)) / 2
     return named | {"last 15m": np.log1p(cases.minutes[:, :3].sum(axis=1)) - np.log1p(came[:, 0] / 4)}
 
 

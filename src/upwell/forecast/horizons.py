@@ -9,7 +9,7 @@ from upwell.clock import DAY, HOUR, MINUTE
 from upwell.periods import Period
 
 _USUAL = {1: (1, 7, 28), 7: (1, 4, 13), 30: (1, 3, 6)}
-_RUNGS = {1: (1, 7, 14, 28, 91, 365), 7: (1, 2, 4, 13, 26, 52), 30: (1, 2, 3, 6, 12)}
+_RUNGS = {1: (1, 7, 14, 28, 56, 91, 182, 365), 7: (1, 2, 4, 13, 26, 52), 30: (1, 2, 3, 6, 12)}
 _RUNGS_WITHIN_A_DAY = (30 * MINUTE, 2 * HOUR, 6 * HOUR, 12 * HOUR)
 _IN_A_YEAR = {1: 365, 7: 52, 30: 12}
 _MONTH = 365.25 / 12 * DAY

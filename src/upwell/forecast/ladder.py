@@ -66,7 +66,8 @@ class Ladder:
         return np.where(lacking, "last", self.model)
 
     def is_extrapolated(self, horizon: int) -> bool:
-        rungs = [rung for rung in self.axis.rungs if rung >= horizon]
+        """A horizon just past a rung, as 30 days are past 28, counts as that rung."""
+        rungs = [rung for rung in self.axis.rungs if 1.1 * rung >= horizon]
         return not rungs or not self._is_shown(rungs[0])
 
     def bands(self, cases: Cases, horizons: Collection[int]) -> dict[int, Array]:
@@ -76,7 +77,8 @@ class Ladder:
         # Bursts are not forecast, but they may come again.
         for horizon, band in bands.items():
             bands[horizon] = np.maximum(band, np.outer([0, 0, min(1, horizon / WEEK)], cases.bursts))
-        if self._is_rule:
+        # Baselines say just what their names do, also between rungs.
+        if self._is_rule and self.model != "count":
             for horizon, (_, low, high) in bands.items():
                 exact = MODELS[self.model].forecast({}, cases, horizon)
                 bands[horizon] = np.stack([exact, np.minimum(low, exact), np.maximum(high, exact)])

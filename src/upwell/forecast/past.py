@@ -140,8 +140,9 @@ class Past:
         then, step = origin - self.axis.year, self.axis.step
         if then + DAY <= self.site.start or horizon > self.axis.year:
             return np.full(size, np.nan)
-        whole = max(1, round(horizon / step)) * step
-        return np.asarray(self.by_period.total(rows, size, then, then + whole) * horizon / whole)
+        end = then + horizon // step * step
+        part = self.by_period.total(rows, size, end, end + step) * (horizon % step) / step
+        return np.asarray(self.by_period.total(rows, size, then, end) + part)
 
 
 def _mended(counts: Array, caught: Array, possible: Array) -> Array:

@@ -9,7 +9,7 @@ from upwell.forecast.features import features
 from upwell.forecast.protocol import Learned
 from upwell.forecast.regression import centred, logistic, ranges_of, sigmoid, with_constant
 
-_PENALTY = 10
+_PENALTY = 150
 
 
 def persisted(cases: Cases, one_week: Array, two_weeks: Array) -> Array:
@@ -26,8 +26,10 @@ def learn_persistence(lessons: Lessons) -> Learned:
     seen = _table(known.cases)
     ranges = ranges_of(seen, known.weights)
     happened = persisted(known.cases, known.outcomes[week], known.outcomes[2 * week])
+    # A topic that lasted only because the whole site grew gets no credit for it.
+    start = seen[:, 0] + np.log(known.surprise(2 * week))
     design = with_constant(centred(seen, ranges))
-    return {"ranges": ranges, "slopes": logistic(design, happened, known.weights, _PENALTY, seen[:, 0])}
+    return {"ranges": ranges, "slopes": logistic(design, happened, known.weights, _PENALTY, start)}
 
 
 def persistence(learned: Learned, cases: Cases) -> Array:
@@ -40,7 +42,7 @@ def _table(cases: Cases) -> Array:
     """The count model's odds, and then the features."""
     week = _week(cases)
     later = expected_searches(cases, 2 * week) - expected_searches(cases, week)
-    odds = 1.5 * np.log((np.maximum(later, 0) + 0.05) / _bar(cases)) - 0.5
+    odds = 0.7 * np.log((np.maximum(later, 0) + 0.2) / _bar(cases)) - 0.3
     return np.column_stack([odds, *features(cases).values()])
 
 

@@ -134,5 +134,11 @@ class Forecaster:
         """All that the lessons depend on."""
         view, request = self.view, self.request
         searches = [digest for day, digest in day_digests(view.parts).items() if day <= self._last_day][-1:]
-        reading = view.settings.keep, view.settings.segments, view.period, view.manifest.history
+        reading = (
+            view.settings.keep,
+            view.settings.segments,
+            view.period,
+            view.novel_from,
+            view.manifest.history,
+        )
         return searches, self._last_day, reading, request.method, request.semantic, GROUPING_VERSION

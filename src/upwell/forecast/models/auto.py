@@ -87,8 +87,7 @@ def _log_factor(learned: Learned, basis: Array, cases: Cases) -> Array:
 
 def _target(lessons: Lessons, horizon: int) -> Array:
     """log(1 + outcome), had the site been as busy as expected. A jump in its traffic teaches nothing of topics."""
-    surprise = (lessons.traffic[horizon] + 10) / (lessons.cases.outlook[horizon] + 10)
-    return np.asarray(np.log1p(lessons.outcomes[horizon] / np.clip(surprise, 0.2, 5)))
+    return np.asarray(np.log1p(lessons.outcomes[horizon] / lessons.surprise(horizon)))
 
 
 def _regress(design: Array, start: Array, target: Array, weights: Array, penalty: float) -> Array:
