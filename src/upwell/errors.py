@@ -14,6 +14,10 @@ class TooEarlyError(UpwellError):
     """A workspace has no searches to answer from yet, or is still warming up."""
 
 
+class CompactedError(UpwellError):
+    """An answer needs single searches that have been compacted."""
+
+
 def choose(options: Mapping[str, T], name: str, what: str) -> T:
     """Look up an option that the user named, or list the ones that exist."""
     if name not in options:

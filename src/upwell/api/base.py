@@ -28,6 +28,7 @@ _TIME_COLUMNS = (
     "first_time",
     "last_time",
     "novel_from",
+    "detailed_from",
     "ingested_at",
 )
 

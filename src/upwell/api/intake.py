@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Unpack
 
 import polars as pl
 
 from upwell.api.base import Calls, with_times
 from upwell.clock import Duration
+from upwell.distribution import distributable
 from upwell.logs.options import LogKeywords, LogOptions
 from upwell.settings import Viewing
 
@@ -18,22 +18,27 @@ if TYPE_CHECKING:
 
 
 class IntakeCalls(Calls):
+    @distributable
     def ingest(
         self,
         *logs: Source,
         warm_up: Duration | None = None,
         language: str | None = None,
         sample: str | float | None = None,
-        executor: Executor | None = None,
+        memory: str | int | None = None,
+        scheduler: str | None = None,
         **reading: Unpack[LogKeywords],
     ) -> pl.DataFrame:
-        """Add logs, all or none of them, and return the rows that each one added."""
+        """Add logs, all or none of them, and return the rows that each one added.
+
+        `memory`, like "4GB", bounds what this process uses.
+        """
         from upwell.pipeline.ingest import ingest
+        from upwell.pipeline.memory import within
 
         options = LogOptions(**reading)
-        return ingest(
-            self._store, logs, options, warm_up=warm_up, language=language, sample=sample, executor=executor
-        )
+        with within(memory):
+            return ingest(self._store, logs, options, warm_up=warm_up, language=language, sample=sample)
 
     def status(self, **viewing: Unpack[Viewing]) -> pl.DataFrame:
         """One row: the searches held, their span, and what became of every row."""
@@ -53,11 +58,13 @@ class IntakeCalls(Calls):
 
         remove_source(self._store, source)
 
+    @distributable
     def add_history(
         self,
         *files: Source,
         capacity: int | None = None,
         language: str | None = None,
+        scheduler: str | None = None,
         **reading: Unpack[LogKeywords],
     ) -> pl.DataFrame:
         """Remember the keys of old traffic, so that they are never novel. Only a query column is needed."""

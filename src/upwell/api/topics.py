@@ -9,6 +9,7 @@ import polars as pl
 
 from upwell.api.base import Calls, with_times
 from upwell.clock import Duration
+from upwell.distribution import distributable
 from upwell.feedback import counted, note
 from upwell.settings import Settings, Viewing
 from upwell.topics.request import Request
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 
 class TopicCalls(Calls):
+    @distributable
     def topics(
         self,
         *,
@@ -31,6 +33,7 @@ class TopicCalls(Calls):
         semantic: str | bool | None = None,
         show_rare: bool = False,
         catalog: Source | None = None,
+        scheduler: str | None = None,
         **viewing: Unpack[Viewing],
     ) -> pl.DataFrame:
         """New and surging topics with forecasts, most important first. `kind` also reaches falling and variant."""

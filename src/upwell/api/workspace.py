@@ -8,10 +8,19 @@ from upwell.api.intake import IntakeCalls
 from upwell.api.novelty import NoveltyCalls
 from upwell.api.pages import PageCalls
 from upwell.api.topics import TopicCalls
+from upwell.api.upkeep import UpkeepCalls
 
 
 class Workspace(
-    IntakeCalls, TopicCalls, GapCalls, PageCalls, ForecastCalls, AlertCalls, AdCalls, NoveltyCalls
+    IntakeCalls,
+    TopicCalls,
+    GapCalls,
+    PageCalls,
+    ForecastCalls,
+    AlertCalls,
+    AdCalls,
+    NoveltyCalls,
+    UpkeepCalls,
 ):
     """A folder of searches, history and state. `ingest` or `add_history` creates it.
 

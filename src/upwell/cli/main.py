@@ -22,6 +22,7 @@ from upwell.cli import (
     relevance,
     simulation,
     topics,
+    upkeep,
     workspace,
 )
 from upwell.cli.options import with_groups
@@ -50,6 +51,7 @@ _COMMANDS: list[Commands] = [
     pages.COMMANDS,
     alerts.COMMANDS,
     workspace.COMMANDS,
+    upkeep.COMMANDS,
     forecasts.COMMANDS,
     ads.COMMANDS,
     {Panel.TOOLS: [cluster.cluster]},

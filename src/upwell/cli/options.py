@@ -36,6 +36,7 @@ Logs = Annotated[
         show_default=False,
     ),
 ]
+Scheduler = Annotated[str | None, _option(help="Run on this Dask cluster.", metavar="ADDRESS")]
 Language = Annotated[str | None, _option(help="Snowball stemmer, 'porter' or 'none'. Default: english.")]
 Timezone = Annotated[
     str | None,

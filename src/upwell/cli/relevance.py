@@ -8,8 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import upwell
-from upwell.cli.cluster_options import Scheduler
-from upwell.cli.options import Destination, Group, Viewing, WorkspaceFolder, with_groups
+from upwell.cli.options import Destination, Group, Scheduler, Viewing, WorkspaceFolder, with_groups
 from upwell.cli.output import AsJson, Output, print_table
 from upwell.errors import UpwellError
 from upwell.feedback import counted, note

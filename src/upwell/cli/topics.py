@@ -7,7 +7,16 @@ from typing import Annotated, Any
 import typer
 
 import upwell
-from upwell.cli.options import Creation, Destination, Group, LogFile, Logs, Viewing, WorkspaceFolder
+from upwell.cli.options import (
+    Creation,
+    Destination,
+    Group,
+    LogFile,
+    Logs,
+    Scheduler,
+    Viewing,
+    WorkspaceFolder,
+)
 from upwell.cli.panels import Commands, Panel
 from upwell.cli.topic_tables import show_members, show_topics
 
@@ -101,11 +110,12 @@ def topics(
     grouping: Grouping,
     to: Destination,
     every: Every = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """List a workspace's rising topics with forecasts, most important first."""
     output = to.open(choice.catalog)
     table = upwell.Workspace(workspace).topics(
-        **viewing.keywords(), **choice.keywords(), **grouping.keywords()
+        scheduler=scheduler, **viewing.keywords(), **choice.keywords(), **grouping.keywords()
     )
     output.emit(table, lambda table: show_topics(table, every))
 

@@ -12,6 +12,7 @@ from upwell.cli.options import (
     LogFile,
     Logs,
     QueryLog,
+    Scheduler,
     Viewing,
     WorkspaceFolder,
     with_groups,
@@ -35,11 +36,19 @@ def ingest(
     replace: Annotated[
         bool, typer.Option("--replace", help="Set aside what the workspace holds for these logs' days.")
     ] = False,
+    memory: Annotated[
+        str | None, typer.Option(help="The most memory to use, like 4GB.", metavar="SIZE")
+    ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Add logs to a workspace, creating it if need be."""
     output = to.open(*logs)
-    opened = upwell.Workspace(workspace)
-    output.emit(opened.ingest(*logs, replace=replace, **creation.keywords(), **reading.keywords()))
+    keywords = (
+        creation.keywords()
+        | reading.keywords()
+        | {"replace": replace, "memory": memory, "scheduler": scheduler}
+    )
+    output.emit(upwell.Workspace(workspace).ingest(*logs, **keywords))
 
 
 def inspect(logs: Logs, reading: LogFile, to: Destination, language: Language = None) -> None:
@@ -107,11 +116,12 @@ def add(
         int | None, typer.Option(help="Distinct keys to plan for. Default: 10 million.")
     ] = None,
     language: Language = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Remember old queries, so that they never count as novel."""
     output = to.open(*files)
     added = upwell.Workspace(workspace).add_history(
-        *files, capacity=capacity, language=language, **reading.keywords()
+        *files, capacity=capacity, scheduler=scheduler, language=language, **reading.keywords()
     )
     output.emit(added, print_record)
 

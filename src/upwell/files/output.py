@@ -68,6 +68,11 @@ def to_json(table: pl.DataFrame) -> str:
     return with_text_times(table).write_json()
 
 
+def to_csv(table: pl.DataFrame) -> str:
+    """As it would be written to a file, and so safe to open in a spreadsheet."""
+    return _for_spreadsheets(table).write_csv()
+
+
 def with_text_times(table: pl.DataFrame) -> pl.DataFrame:
     zoned = cs.datetime(time_zone="*").dt.to_string(_ISO_TIME).str.replace(r"\+00:00$", "Z")
     return table.with_columns(zoned, cs.datetime(time_zone=None).dt.to_string("iso:strict"))
@@ -85,12 +90,12 @@ def _flattened(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(*nested, (cs.enum() | cs.categorical()).cast(pl.String))
 
 
-def _write_delimited(table: pl.DataFrame, path: Path, separator: str) -> None:
+def _for_spreadsheets(table: pl.DataFrame) -> pl.DataFrame:
     safe = pl.DataFrame(
         [_defused(cells) if cells.dtype == pl.String else cells for cells in _flattened(table)]
     )
     safe.columns = _defused(pl.Series(safe.columns, dtype=pl.String)).to_list()
-    with_text_times(safe).write_csv(path, separator=separator)
+    return with_text_times(safe)
 
 
 def _defused(texts: pl.Series) -> pl.Series:
@@ -140,8 +145,8 @@ def _write_parquet(table: pl.DataFrame, path: Path) -> None:
 
 
 _WRITERS: dict[str, Callable[[pl.DataFrame, Path], None]] = {
-    ".csv": lambda table, path: _write_delimited(table, path, ","),
-    ".tsv": lambda table, path: _write_delimited(table, path, "\t"),
+    ".csv": lambda table, path: _for_spreadsheets(table).write_csv(path),
+    ".tsv": lambda table, path: _for_spreadsheets(table).write_csv(path, separator="\t"),
     ".json": lambda table, path: with_text_times(table).write_json(path),
     ".jsonl": lambda table, path: with_text_times(table).write_ndjson(path),
     ".parquet": _write_parquet,

@@ -1,14 +1,20 @@
 """Tables that are lines of text."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from upwell.files.blocks import TextLayout, cut_blocks
+from xxhash import xxh3_64_intdigest
+
+from upwell.errors import UpwellError
+from upwell.files.blocks import Block, Rows, TextLayout, cut_blocks
 from upwell.files.delimited import Delimited
 from upwell.files.opening import File, opened, utf8_chunks
 from upwell.files.pieces import Piece, Table
+from upwell.parallel import is_on_cluster
 
 
 @dataclass(frozen=True)
@@ -34,15 +40,46 @@ class TextTable:
     ) -> Iterator[Piece]:
         size = self.path.size if isinstance(self.path, File) else self.path.stat().st_size
         with opened(self.path) as file:
-            chunks = _seen(utf8_chunks(file, self.encoding), see)
-            for block in cut_blocks(chunks, self.layout, max(skip, self.layout.start), self.name):
+            chunks, offset = _seen(utf8_chunks(file, self.encoding), see), max(skip, self.layout.start)
+            for block in cut_blocks(chunks, self.layout, offset, self.name):
                 done = 1.0 if file.closed else min(1.0, file.tell() / max(size, 1))
-                yield Piece(partial(self.layout.parse, block, columns), len(block), done, block.complete)
+                read = partial(self.layout.parse, block, columns)
+                if is_on_cluster() and (place := self._place_of(block, offset)):
+                    read = partial(_parse_in_place, self.layout, place, replace(block, data=b""), columns)
+                yield Piece(read, len(block), done, block.complete)
+                offset += len(block)
+
+    def _place_of(self, block: Block, offset: int) -> "_Place | None":
+        """Where a worker can read the block for itself. It cannot if the file is compressed or in another encoding."""
+        path = self.path.path if isinstance(self.path, File) else self.path
+        if path is None:
+            return None
+        mark = len(BOM_UTF8) * (_Place(path, 0, len(BOM_UTF8)).read() == BOM_UTF8)
+        place = _Place(path.absolute(), offset + mark, len(block))
+        return place._replace(checksum=xxh3_64_intdigest(block.data)) if place.read() == block.data else None
 
     def without_header(self) -> "Table":
         if not isinstance(self.layout, Delimited):
             return self
         return replace(self, layout=replace(self.layout, start=self.layout.header_start))
+
+
+class _Place(NamedTuple):
+    path: Path
+    offset: int
+    size: int
+    checksum: int = 0
+
+    def read(self) -> bytes:
+        with self.path.open("rb") as file:
+            file.seek(self.offset)
+            return file.read(self.size)
+
+
+def _parse_in_place(layout: TextLayout, place: _Place, block: Block, columns: Sequence[str]) -> Rows:
+    if xxh3_64_intdigest(data := place.read()) != place.checksum:
+        raise UpwellError(f"{place.path} is not the same on every worker, or changed while it was read.")
+    return layout.parse(replace(block, data=data), columns)
 
 
 def with_totals(table: Table) -> Table:

@@ -89,7 +89,7 @@ class Encoder:
         stored = {
             "time": searches["time"],
             "key": to_arrow(keyed.fingerprints),
-            "user": to_arrow(self._user_hashes(searches)),
+            "user": to_arrow(self.user_hashes(searches)),
             "flags": to_arrow(flags),
             "query": queries,
         }
@@ -98,7 +98,7 @@ class Encoder:
         rest = {name: searches[name] for name in searches.column_names if name not in (*stored, "coarse")}
         return pa.table(stored | rest)
 
-    def _user_hashes(self, searches: pa.Table) -> Array:
+    def user_hashes(self, searches: pa.Table) -> Array:
         if "user" not in searches.column_names:
             return np.full(len(searches), UNKNOWN_USER, U64)
         hashes = keyed_hashes(searches["user"], self.salt)
@@ -118,7 +118,7 @@ class Encoder:
             draws[to_mask(searches["action"].is_valid())] = 0
         if "user" in searches.column_names:
             draws = np.where(
-                self._user_hashes(searches) == UNKNOWN_USER, draws, hash_strings(searches["user"])
+                self.user_hashes(searches) == UNKNOWN_USER, draws, hash_strings(searches["user"])
             )
         return np.less(draws / 2.0**64, self.sample)
 

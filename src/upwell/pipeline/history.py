@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ from upwell.logs.options import LogOptions
 from upwell.logs.searches import Flag
 from upwell.logs.tabular import as_text
 from upwell.novelty.history import DEFAULT_CAPACITY
-from upwell.parallel import in_order
+from upwell.parallel import spread
 from upwell.pipeline.creation import open_or_create
 from upwell.pipeline.intake import MOST_REJECTED
 from upwell.text.keys import EMPTY_KEY, key_queries
@@ -45,7 +46,7 @@ def add_to_history(
         history = draft_history(store, manifest.history, DEFAULT_CAPACITY if capacity is None else capacity)
         before = len(history)
         for _, queries in opened:
-            for _, keys in _keyed(queries, manifest.language, MOST_REJECTED):
+            for _, keys in _keyed(queries, manifest.language, checking=False):
                 history.add_hashes(keys[keys != EMPTY_KEY])
         if len(history) > before or manifest.history is None:
             store.commit(replace(manifest, history=finish_history(history)))
@@ -66,7 +67,7 @@ def check_history(store: Store, source: Source, options: LogOptions) -> pl.DataF
     answers = [
         pl.DataFrame({"query": queries, "seen": history.contains_hashes(keys) & (keys != EMPTY_KEY)})
         for _, opened in open_each([source], options, _open)
-        for queries, keys in _keyed(opened, manifest.language, most_rejected=0)
+        for queries, keys in _keyed(opened, manifest.language, checking=True)
     ]
     return pl.concat([pl.DataFrame(schema={"query": pl.String, "seen": pl.Boolean}), *answers])
 
@@ -77,13 +78,14 @@ class _Queries(NamedTuple):
     log: Log | None = None
     """Needed where queries are not simply a column."""
 
-    def of(self, rows: Rows) -> tuple[pa.Array, list[tuple[int, str]]]:
-        if self.log is None:
-            return as_text(rows.table[self.columns[0]]), rows.left_out
-        searches, left_out, _ = self.log.parse(rows)
-        if "flags" in searches.column_names:
-            searches = searches.filter(to_arrow(to_numpy(searches["flags"], np.uint16) & _NO_SEARCH == 0))
-        return as_text(searches["query"]), left_out
+
+def _queries(rows: Rows, columns: Sequence[str], log: Log | None) -> tuple[pa.Array, list[tuple[int, str]]]:
+    if log is None:
+        return as_text(rows.table[columns[0]]), rows.left_out
+    searches, left_out, _ = log.parse(rows)
+    if "flags" in searches.column_names:
+        searches = searches.filter(to_arrow(to_numpy(searches["flags"], np.uint16) & _NO_SEARCH == 0))
+    return as_text(searches["query"]), left_out
 
 
 def _open(source: Source, options: LogOptions) -> _Queries:
@@ -103,22 +105,32 @@ def _open(source: Source, options: LogOptions) -> _Queries:
         raise NotALogError(str(error)) from error
 
 
-def _keyed(source: _Queries, language: str, most_rejected: float) -> Iterator[tuple[pa.Array, Array]]:
-    def key(piece: Piece) -> tuple[pa.Array, Array, list[tuple[int, str]], float]:
-        queries, left_out = source.of(piece.read())
-        rejects = [entry for entry in left_out if entry[1] != NOT_DATA]
-        return queries, key_queries(queries, language).fingerprints, rejects, piece.progress
+def _key(
+    columns: Sequence[str], log: Log | None, language: str, with_queries: bool, piece: Piece
+) -> tuple[pa.Array | None, Array, list[tuple[int, str]], float]:
+    queries, left_out = _queries(piece.read(), columns, log)
+    rejects = [entry for entry in left_out if entry[1] != NOT_DATA]
+    return (
+        queries if with_queries else None,
+        key_queries(queries, language).fingerprints,
+        rejects,
+        piece.progress,
+    )
 
+
+def _keyed(source: _Queries, language: str, checking: bool) -> Iterator[tuple[pa.Array | None, Array]]:
+    """Checking needs every row, and the queries as well as their keys."""
+    key = partial(_key, source.columns, source.log, language, checking)
     table = source.table
     rows, rejected, first, done = 0, 0, "", 0.0
     with progress(f"Reading {Path(table.name).name}", 1) as advance:
-        for queries, keys, rejects, share in in_order(key, table.pieces(source.columns)):
+        for queries, keys, rejects, share in spread(key, table.pieces(source.columns)):
             rows, rejected = rows + len(keys) + len(rejects), rejected + len(rejects)
             first = first or next((f"line {line:,}: {reason}" for line, reason in rejects), "")
             advance(share - done)
             done = share
             yield queries, keys
-    if rejected > most_rejected * rows:
+    if rejected > (0 if checking else MOST_REJECTED * rows):
         raise UpwellError(f"{table.name} has {counted(rejected, 'bad row')} ({first}); mend the file.")
     if rejected:
         warn(f"Rejected {counted(rejected, 'row')} of {table.name} ({first}).")

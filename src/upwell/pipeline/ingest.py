@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Sequence
-from concurrent.futures import Executor
 from dataclasses import asdict, dataclass, replace
 
 import polars as pl
@@ -22,7 +21,7 @@ from upwell.pipeline.creation import open_or_create, settle_warm_up
 from upwell.pipeline.intake import Intaker
 from upwell.pipeline.recognition import Digest, longest_prefix, with_same_start
 from upwell.pipeline.replacement import with_replacements
-from upwell.workspace.manifest import Manifest, Part, StoredSource
+from upwell.workspace.manifest import COMPACTED, TOO_LATE, Manifest, Part, StoredSource
 from upwell.workspace.parts import read_days
 from upwell.workspace.store import Store
 
@@ -38,7 +37,6 @@ def ingest(
     warm_up: Duration | None = None,
     language: str | None = None,
     sample: str | float | None = None,
-    executor: Executor | None = None,
 ) -> pl.DataFrame:
     """Add all the sources or none. Returns the rows that each one added."""
     with store.writing():
@@ -47,7 +45,7 @@ def ingest(
         _announce([reading for _, reading in logs], manifest)
         report, batch = [], set[int]()
         for source, reading in logs:
-            added = _Adding(store, manifest, options, executor).add(source, reading)
+            added = _Adding(store, manifest, options).add(source, reading)
             if added is None:
                 note(f"{reading.table.name} was ingested before, and adds nothing.")
                 report.append((reading.table.name, 0, 0))
@@ -58,7 +56,7 @@ def ingest(
             rejected = added.body.rejected_rows + added.tail.rejected_rows
             report.append((reading.table.name, added.body.rows + added.tail.rows, rejected))
             _warn_of_rejects(store, added)
-        if not manifest.parts:
+        if not manifest.parts and not manifest.forgotten:
             raise UpwellError(_why_empty(logs[0][1]))
         store.commit(settle_warm_up(store, manifest))
     return pl.DataFrame(report, _REPORT, orient="row")
@@ -75,6 +73,11 @@ def remove_source(store: Store, source: int | str | os.PathLike[str]) -> None:
         for stored in manifest.sources:
             if stored.extends in doomed:
                 doomed.add(stored.id)
+        gone = [intake for one in manifest.sources if one.id in doomed for intake in (one.body, one.tail)]
+        if any(COMPACTED in intake.set_aside for intake in gone):
+            raise UpwellError(
+                f"Rows of source {source} have been compacted with others', so it cannot be removed."
+            )
         store.commit(replace(manifest, sources=[kept for kept in manifest.sources if kept.id not in doomed]))
     note(f"Removed {counted(len(doomed), 'source')}.")
 
@@ -109,7 +112,6 @@ class _Adding:
     store: Store
     manifest: Manifest
     options: LogOptions
-    executor: Executor | None
 
     def add(self, source: Source, reading: Reading) -> StoredSource | None:
         """The new source, or None if the workspace has all of it already."""
@@ -175,8 +177,11 @@ class _Adding:
         manifest, table, digest, now = self.manifest, reading.table, Digest(), time.time_ns() // 1000
         pieces = table.pieces(reading.log.columns, earlier.content.settled if earlier else 0, digest.update)
         encoder = Encoder(manifest.language, bytes.fromhex(manifest.salt), manifest.sample)
-        intaker = Intaker(self.store, reading.log, encoder, now, self.options.timezone)
-        taken = intaker.take(table.name, pieces, self.executor)
+        compacted_before = manifest.compacted.before_day if manifest.compacted else None
+        intaker = Intaker(
+            self.store, reading.log, encoder, now, self.options.timezone, manifest.forgotten, compacted_before
+        )
+        taken = intaker.take(table.name, pieces, [source.body for source in manifest.lineage(earlier)])
         return StoredSource(
             id=1 + max((source.id for source in manifest.sources), default=0),
             name=os.path.abspath(table.name) if os.path.exists(table.name) else table.name,  # noqa: PTH100, PTH110
@@ -232,6 +237,8 @@ def _day_range(parts: Sequence[Part]) -> tuple[int, int]:
 def _warn_of_rejects(store: Store, source: StoredSource) -> None:
     if unreadable := source.body.set_aside.get(UNREADABLE):
         warn(f"Set aside {counted(unreadable, 'line')} of {source.name} that the log's format does not fit.")
+    if late := source.body.set_aside.get(TOO_LATE):
+        warn(f"Set aside {counted(late, 'row')} of {source.name} for days that have been compacted.")
     for intake in (source.body, source.tail):
         if intake.rejects:
             path = store.root / intake.rejects

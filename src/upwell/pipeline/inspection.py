@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from upwell.arrays import Array
+from upwell.clock import DAY
 from upwell.errors import UpwellError
 from upwell.pipeline.novelty import keys_series
 from upwell.pipeline.recent import recent_searches
@@ -35,7 +36,8 @@ def members(analysis: Analysis, name: str) -> pl.DataFrame:
     """A row for each key of a topic that may be shown, most searched first, and one that sums up the others."""
     topic, timeline = resolve(analysis, name), analysis.timeline
     numbers = np.flatnonzero(timeline.topics == topic)
-    searches = recent_searches(analysis.view, timeline, numbers, int(timeline.first_seen[topic])).searches
+    since = max(int(timeline.first_seen[topic]), analysis.view.detailed_from * DAY)
+    searches = recent_searches(analysis.view, timeline, numbers, since).searches
     phrased = labels.phrasings(searches.with_columns(row="number", recent="count"), analysis.show_rare)
     texts = phrased.filter("shared").unique("row", keep="first").select("query", number="row")
     shown = searches.drop("query").join(texts, on="number", how="left")

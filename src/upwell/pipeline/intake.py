@@ -1,8 +1,8 @@
 """Parses one source and stores its searches in parts."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -20,8 +20,8 @@ from upwell.files.blocks import NOT_DATA
 from upwell.files.sources import Piece
 from upwell.logs.formats.reading import Log
 from upwell.logs.searches import Encoder
-from upwell.parallel import in_order
-from upwell.workspace.manifest import Intake, Part
+from upwell.parallel import spread
+from upwell.workspace.manifest import FORGOTTEN, TOO_LATE, Intake, Part
 from upwell.workspace.parts import by_day, write_part
 from upwell.workspace.rejects import write_rejects
 from upwell.workspace.store import Store
@@ -72,13 +72,16 @@ class Intaker:
     ingested_at: int
     timezone: str | None = None
     """The zone of the log's calendar, unless it names its days itself."""
+    forgotten: Sequence[str] = ()
+    compacted_before: int | None = None
 
-    def take(self, name: str, pieces: Iterable[Piece], executor: Executor | None) -> Taken:
+    def take(self, name: str, pieces: Iterable[Piece], earlier: Sequence[Intake] = ()) -> Taken:
+        """`earlier` is what was taken of the same file before it grew."""
         body, tail, done = Outcome(), Outcome(), 0.0
         # Syncing waits on the disk, so it runs beside the tasks instead of all at the commit.
         with progress(f"Reading {Path(name).name}", 1) as advance, ThreadPoolExecutor(1) as syncer:
             syncs = []
-            for outcome in in_order(partial(Intaker._store_pieces, self), _grouped(pieces), executor):
+            for outcome in spread(partial(Intaker._store_pieces, self), _grouped(pieces)):
                 (body if outcome.complete else tail).absorb(outcome)
                 syncs += [
                     syncer.submit(self.store.sync, self.store.root / part.file) for part in outcome.parts
@@ -90,13 +93,13 @@ class Intaker:
         for sync in syncs:
             sync.result()
         # A last line may be cut short by its writer, which says nothing against a file that has others.
-        _refuse_if_too_many(name, body if body.rows else tail)
+        _refuse_if_too_many(name, body if body.rows or earlier else tail, earlier)
         origins = sorted(body.origins | tail.origins)
         return Taken(self._intake(name, body), self._intake(name, tail), tail.size, origins)
 
     def _intake(self, name: str, outcome: Outcome) -> Intake:
         rejects = write_rejects(self.store, name, outcome.rejects)
-        return Intake(outcome.parts, rejects, len(outcome.rejects), dict(outcome.set_aside))
+        return Intake(outcome.parts, rejects, len(outcome.rejects), dict(+outcome.set_aside))
 
     def _store_pieces(self, pieces: list[Piece]) -> Outcome:
         size = sum(piece.size for piece in pieces)
@@ -112,6 +115,7 @@ class Intaker:
             outcome.rejects += rejects
             unstored = {"not-data": len(left_out) - len(rejects), "not-sampled": len(searches) - len(stored)}
             outcome.set_aside += Counter(unstored) + Counter(set_aside)
+            stored = self._admitted(stored, outcome.set_aside) if len(stored) else stored
             for kind, block in self._kept_apart(stored) if len(stored) else ():
                 blocks.setdefault(kind, []).append(block)
         outcome.parts = [
@@ -119,6 +123,20 @@ class Intaker:
             for (stray, shift), tables in sorted(blocks.items())
         ]
         return outcome
+
+    def _admitted(self, stored: pa.Table, set_aside: Counter[str]) -> pa.Table:
+        def without(rows: pa.Table, barred: Array, reason: str) -> pa.Table:
+            set_aside[reason] += int(barred.sum())
+            return rows.filter(to_arrow(~barred))
+
+        if self.forgotten:
+            hashes = np.array([int(text, 16) for text in self.forgotten], np.uint64)
+            stored = without(stored, np.isin(to_numpy(stored["user"], np.uint64), hashes), FORGOTTEN)
+        if self.compacted_before is not None:
+            stored = without(
+                stored, to_numpy(stored["time"], np.int64) < self.compacted_before * DAY, TOO_LATE
+            )
+        return stored
 
     def _kept_apart(self, stored: pa.Table) -> Iterator[tuple[tuple[bool, int], pa.Table]]:
         """Rows by their part's `stray` and `shift`, so that either kind can be left out without reading it."""
@@ -170,12 +188,15 @@ def _grouped(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
         yield group
 
 
-def _refuse_if_too_many(name: str, outcome: Outcome) -> None:
-    if len(outcome.rejects) > MOST_REJECTED * outcome.rows:
+def _refuse_if_too_many(name: str, outcome: Outcome, earlier: Sequence[Intake]) -> None:
+    """A file is judged whole, however it was taken in."""
+    bad = len(outcome.rejects) + sum(intake.rejected_rows for intake in earlier)
+    rows = outcome.rows + sum(intake.rows for intake in earlier)
+    if outcome.rejects and bad > MOST_REJECTED * rows:
         reason = Counter(reason for _, reason in outcome.rejects).most_common(1)[0][0]
         line = next(line for line, other in outcome.rejects if other == reason)
         fix = "name the right column with --time-column" if "time" in reason else "check its format"
         raise UpwellError(
-            f"Nothing was ingested: {len(outcome.rejects):,} of {outcome.rows:,} rows of {name} are bad, which is "
+            f"Nothing was ingested: {bad:,} of {rows:,} rows of {name} are bad, which is "
             f"over {MOST_REJECTED:.0%} (line {line:,}: {reason}); mend them, or {fix}."
         )

@@ -1,12 +1,14 @@
 """Novel queries, their series and the repeat tables, from a workspace."""
 
-from itertools import pairwise
+from collections import Counter
+from itertools import chain, pairwise
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from upwell.arrays import stable_order, to_numpy
+from upwell.clock import DAY
 from upwell.errors import UpwellError
 from upwell.logs.noise import Cleaned
 from upwell.logs.searches import UNKNOWN_USER
@@ -26,10 +28,13 @@ _MOST_EXPECTED_KEYS = 50_000_000
 
 def novel(view: View) -> pl.DataFrame:
     """Each novel query, in order of first sight."""
-    searches = _NovelSearches(view)
+    searches = _NovelSearches(view, compacted_too=True)
 
     def describe(batch: tuple[int, int]) -> pl.DataFrame:
         table = stage.totals(searches.lives(batch))
+        table = table.with_columns(
+            pl.when(pl.col("first_seen") >= view.detailed_from * DAY).then("users").alias("users")
+        )
         return table.insert_column(1, key_texts(table["query"], view.manifest.language))
 
     table = pl.concat(in_order(describe, searches.batches))
@@ -67,9 +72,12 @@ def keys_series(view: View, keys: pl.Series, step: int, span: int | None) -> pl.
 
     view.require_searches()
     frames, has_users = zip(*view.each_span(choose, "Reading searches"), strict=True)
-    searches = pl.concat(frames)
+    # Steps still count from a first sight that has been compacted.
+    older = [chosen for totals in view.compacted_totals() if len(chosen := choose(_as_searches(totals))[0])]
+    searches = pl.concat([*older, *frames])
     table = stage.series(Lives.gather(searches, np.zeros(len(searches), np.int64)), step, span).drop("life")
-    return table if any(has_users) else _without(table, "new_users", "repeat_users")
+    table = table.filter(pl.col("start") >= view.detailed_from * DAY)
+    return table if any(has_users) and not older else _without(table, "new_users", "repeat_users")
 
 
 def repeats(view: View, first_window: int) -> pl.DataFrame:
@@ -80,16 +88,22 @@ def repeats(view: View, first_window: int) -> pl.DataFrame:
 class _NovelSearches:
     """Every search for a novel key, in batches of keys by first sight, so that each can be worked on alone."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, compacted_too: bool = False) -> None:
         view.require_warmed_up()
         self.has_users = False
         self._found: list[pa.Table] = []
         expected = min(sum(day.rows for day in view.days) // 2, _MOST_EXPECTED_KEYS)
         sights, edges = FirstSights(view.novel_from, view.in_history, expected), [0]
-        for searches, _ in view.each_span(lambda cleaned: cleaned, "Finding novel queries"):
+        older, left_out = map(_as_searches, view.compacted_totals()), 0
+        for searches, _ in () if compacted_too else older:
+            sights.observe(searches["key"].to_numpy(), searches["time"].to_numpy())
+            left_out = len(sights)
+        for searches, _ in chain(older, view.each_span(lambda cleaned: cleaned, "Finding novel queries")):
             self.has_users = self.has_users or bool((searches["user"] != UNKNOWN_USER).any())
             sighted = sights.observe(searches["key"].to_numpy(), searches["time"].to_numpy())
-            rows = np.flatnonzero(sighted.novel)
+            rows = np.flatnonzero(
+                sighted.novel & (sighted.numbers >= left_out) if left_out else sighted.novel
+            )
             rows = rows[stable_order(sighted.numbers[rows])]
             found = searches.select(_COLUMNS)[rows].with_columns(life=sighted.numbers[rows].astype(np.uint32))
             # Arrow packs these rows' text, where Polars would hold on to that of the whole span.
@@ -113,6 +127,14 @@ class _NovelSearches:
         ranks = np.empty(len(first), np.int64)
         ranks[by_key[stable_order(searches["time"].to_numpy()[first[by_key]])]] = np.arange(len(first))
         return Lives.gather(searches.drop("life", "key"), ranks[numbers])
+
+
+def _as_searches(totals: pl.DataFrame) -> Cleaned:
+    """Each key's total of a compacted day, as one row at the time of its first search that day."""
+    unknown = pl.lit(UNKNOWN_USER, pl.UInt64)
+    return Cleaned(
+        totals.select("key", "query", time="first_time", user=unknown, count="searches"), Counter()
+    )
 
 
 def _without(table: pl.DataFrame, *columns: str) -> pl.DataFrame:

@@ -30,7 +30,7 @@ def with_replacements(
     if not (asked or FORMATS[added.format].restated):
         return added
     days = _days(added) | set(reading.days or ())
-    own = _lineage(manifest, added)
+    own = {earlier.id for earlier in manifest.lineage(added)}
 
     def gives_way(older: StoredSource) -> bool:
         if older.id in own or days.isdisjoint(_days(older)):
@@ -58,16 +58,6 @@ def with_replacements(
 
 def _days(source: StoredSource) -> set[int]:
     return {day for part in source.parts if not part.stray for day in part.calendar_days}
-
-
-def _lineage(manifest: Manifest, source: StoredSource) -> set[int]:
-    """The earlier states of the same growing file."""
-    earlier = {stored.id: stored.extends for stored in manifest.sources}
-    lineage, number = set(), source.extends
-    while number is not None:
-        lineage.add(number)
-        number = earlier[number]
-    return lineage
 
 
 def _same_series(older: StoredSource, newer: StoredSource) -> bool:

@@ -11,8 +11,10 @@ from typing import NamedTuple
 import polars as pl
 
 from upwell.clock import DAY
+from upwell.feedback import progress
 from upwell.grouping.engine import GROUPING_VERSION, Grouper
 from upwell.novelty.first_sight import FirstSights
+from upwell.parallel import spread
 from upwell.pipeline.view import View
 from upwell.topics.daily import sum_up
 from upwell.topics.timeline import Timeline
@@ -56,6 +58,7 @@ def state_at(view: View, method: str, semantic: str | None) -> State:
         return Grouper(view.manifest.language, method, semantic, view.period.days)
 
     new_grouper()
+    view.require_compatible_settings()
     derived, open_day = _derived(view, method, semantic), view.open_day
     days = [day.day for day in view.days if day.day * DAY < view.now and day.day != open_day]
     last_day = days[-1] if days else view.days[0].day - 1
@@ -80,7 +83,7 @@ def _derived(view: View, method: str, semantic: str | None) -> Derived:
     root = view.store.root / DERIVED
     if not os.access(root if root.exists() else view.store.root, os.W_OK):
         root = Path(_scratch().name)
-    return Derived(root / name, day_digests(view.parts))
+    return Derived(root / name, day_digests(view.summaries + view.parts))
 
 
 @cache
@@ -102,11 +105,12 @@ def _catch_up(
         tracker.recall(keys)
 
     spans = view.spans(start, min(saved_to, last_day)) + view.spans(saved_to + 1, last_day)
-    summed = view.each_span(lambda cleaned: sum_up(cleaned.searches), "Grouping queries", spans)
-    for span, days in zip(spans, summed, strict=True):
-        record = tracker.advance(days) if len(days.totals) else Record(*[pl.DataFrame({"day": []})] * 4)
-        if span.first_day > saved_to:
-            saved.append(derived.save_record(span.first_day, span.last_day, record._asdict()))
+    with progress("Grouping queries", sum(span.rows for span in spans)) as advance:
+        for span, days in zip(spans, spread(view.totals, spans), strict=True):
+            record = tracker.advance(days) if len(days.totals) else Record(*[pl.DataFrame({"day": []})] * 4)
+            if span.first_day > saved_to:
+                saved.append(derived.save_record(span.first_day, span.last_day, record._asdict()))
+            advance(span.rows)
     if spans and view.store.durable:
         derived.save_checkpoint(last_day, grouper.save)
         derived.tidy()

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import polars as pl
 
-from upwell.clock import format_duration
+from upwell.clock import DAY, format_duration
 from upwell.logs.noise import Cleaned
 from upwell.logs.rules import DUPLICATE, NOISE_RULES
 from upwell.pipeline.view import View
-from upwell.workspace.manifest import REPLACED, Manifest
+from upwell.workspace.history_files import open_history
+from upwell.workspace.manifest import COMPACTED, REPLACED, Manifest
 
 _SOURCES = dict.fromkeys(
     ["id", "rows", "replaced_rows", "rejected_rows", "first_time", "last_time", "ingested_at"], pl.Int64
@@ -36,6 +37,7 @@ def never_read(view: View) -> Counter[str]:
     counts["stray-time"] = sum(part.rows for part in view.manifest.parts) - sum(
         part.rows for part in view.parts
     )
+    del counts[COMPACTED]
     return +counts
 
 
@@ -43,6 +45,10 @@ def status(view: View) -> pl.DataFrame:
     """One row, in which `rows` is `used_rows` + `duplicate_rows` + `set_aside_rows` + `rejected_rows`."""
     manifest = view.manifest
     tallies = list(view.each_span(tally, "Counting searches"))
+    if old := manifest.compacted:
+        tallies.append(Tally(old.searches, old.used_rows, old.first_time, None, Counter(old.set_aside)))
+    if manifest.history:
+        open_history(view.store, manifest.history, thorough=True)
     set_aside = sum((span.set_aside for span in tallies), never_read(view))
     duplicates = set_aside.pop(DUPLICATE, 0)
     used, rejected = (
@@ -55,6 +61,7 @@ def status(view: View) -> pl.DataFrame:
         "first_time": min(times, default=None),
         "last_time": max(times, default=None),
         "novel_from": view.novel_from if times else None,
+        "detailed_from": old.before_day * DAY if old else None,
         "warm_up": None if manifest.warm_up is None else format_duration(manifest.warm_up),
         "counted_by": view.period.name if view.period.counted else "search",
         "sources": len(manifest.sources),

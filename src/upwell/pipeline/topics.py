@@ -65,6 +65,10 @@ class Analysis:
     state: Timeline | None = None
     """The timeline at T, if it is at hand."""
 
+    def __reduce__(self) -> tuple[type["Analysis"], tuple[View, Request]]:
+        """Another worker reads the saved state for itself."""
+        return Analysis, (self.view, self.request)
+
     @cached_property
     def edited(self) -> Edited:
         state = self.state or state_at(self.view, self.request.method, self.request.semantic).timeline

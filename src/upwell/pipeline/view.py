@@ -9,7 +9,7 @@ import polars as pl
 
 from upwell.arrays import Array
 from upwell.clock import DAY, format_duration, format_time
-from upwell.errors import TooEarlyError
+from upwell.errors import CompactedError, TooEarlyError, UpwellError
 from upwell.feedback import progress
 from upwell.logs.events import APPLICATION, EVENT_COLUMNS, EVENT_DAYS, OUTCOMES, with_events
 from upwell.logs.noise import Cleaned, clean
@@ -18,10 +18,12 @@ from upwell.logs.searches import SEGMENT
 from upwell.parallel import in_order
 from upwell.periods import Period
 from upwell.settings import Settings
+from upwell.topics.daily import Days, sum_up
 from upwell.workspace.history_files import open_history
 from upwell.workspace.manifest import Manifest, Part, PartDay
 from upwell.workspace.parts import read_days, stored_columns
 from upwell.workspace.store import Store
+from upwell.workspace.summaries import read_summary
 
 R = TypeVar("R")
 
@@ -43,6 +45,10 @@ class View:
     manifest: Manifest
     settings: Settings
 
+    def __reduce__(self) -> tuple[type["View"], tuple[object, ...]]:
+        """What has been worked out stays behind."""
+        return View, (self.store, self.manifest, self.settings)
+
     @property
     def cutoff(self) -> int:
         return _END_OF_TIME if self.settings.as_of is None else self.settings.as_of
@@ -51,11 +57,24 @@ class View:
     def parts(self) -> list[Part]:
         return [part for part in self.manifest.parts if not part.stray or "stray-time" in self.settings.keep]
 
+    @property
+    def summaries(self) -> list[Part]:
+        return self.manifest.compacted.parts if self.manifest.compacted else []
+
+    @property
+    def detailed_from(self) -> int:
+        """The first day that has not been compacted."""
+        return self.manifest.compacted.before_day if self.manifest.compacted else -_END_OF_TIME // DAY
+
     @cached_property
     def days(self) -> list[PartDay]:
         """The days that have rows before the cutoff."""
+        if self.cutoff <= self.detailed_from * DAY:
+            raise self._compacted_away()
         merged: dict[int, PartDay] = {}
-        for day in (day for part in self.parts for day in part.days if day.first_time < self.cutoff):
+        for day in (
+            day for part in self.summaries + self.parts for day in part.days if day.first_time < self.cutoff
+        ):
             seen = merged.get(day.day, day._replace(rows=0))
             first, last = min(seen.first_time, day.first_time), max(seen.last_time, day.last_time)
             merged[day.day] = PartDay(day.day, seen.rows + day.rows, first, last)
@@ -68,7 +87,7 @@ class View:
     @cached_property
     def first_time(self) -> int:
         """The earliest search."""
-        return self._edge(self.days, 0)
+        return self.manifest.compacted.first_time if self.manifest.compacted else self._edge(self.days, 0)
 
     @cached_property
     def now(self) -> int:
@@ -98,6 +117,16 @@ class View:
         columns = {name for part in self.parts for name in stored_columns(self.store, part)}
         return sorted(name for name in columns if name.startswith(SEGMENT))
 
+    def require_compatible_settings(self) -> None:
+        """Compacted days were summed up over all segments, under the noise rules of that time."""
+        if (compacted := self.manifest.compacted) and (
+            self.settings.segments or list(self.settings.keep) != compacted.keep
+        ):
+            kept = f"--keep {','.join(compacted.keep)}" if compacted.keep else "every noise rule on"
+            raise UpwellError(
+                f"{self.store.root} has been compacted, so it answers only for all segments and with {kept}."
+            )
+
     def require_searches(self) -> None:
         _ = self.first_time
 
@@ -114,13 +143,13 @@ class View:
         return format_time(time, self.settings.timezone)
 
     def spans(self, first_day: int | None = None, last_day: int | None = None) -> list[Span]:
-        spans: list[Span] = []
+        """By default, of all the days that have single searches. None mixes those with compacted days."""
+        first_day, spans = self.detailed_from if first_day is None else first_day, list[Span]()
         for day in self.days:
-            if (first_day is not None and day.day < first_day) or (
-                last_day is not None and day.day > last_day
-            ):
+            if day.day < first_day or (last_day is not None and day.day > last_day):
                 continue
-            if spans and spans[-1].rows + day.rows <= _SPAN_ROWS:
+            alike = spans and (spans[-1].first_day < self.detailed_from) == (day.day < self.detailed_from)
+            if alike and spans[-1].rows + day.rows <= _SPAN_ROWS:
                 spans[-1] = Span(spans[-1].first_day, day.day, spans[-1].rows + day.rows)
             else:
                 spans.append(Span(day.day, day.day, day.rows))
@@ -132,6 +161,9 @@ class View:
         Asking for any of `OUTCOMES` gives them all, with the events of later days up to T. Otherwise `clicks`
         holds only those of the search's own day, so that what is derived from a day never changes.
         """
+        self.require_compatible_settings()
+        if span.first_day < self.detailed_from:
+            raise self._compacted_away()
         segments = {SEGMENT + name for name, _ in self.settings.segments}
         rows = self._with_events(span, {*segments, *extra})
         if "count" in rows.columns:
@@ -145,6 +177,26 @@ class View:
         if "count" not in searches.columns:
             searches = searches.with_columns(count=pl.lit(1, pl.Int64))
         return Cleaned(searches, set_aside)
+
+    def totals(self, span: Span) -> Days:
+        """What grouping needs of a span, which is also what is left of compacted days."""
+        if span.first_day >= self.detailed_from:
+            return sum_up(self.read(span).searches)
+        self.require_compatible_settings()
+        within = pl.col("day").is_between(span.first_day, span.last_day)
+        parts = [
+            one
+            for one in self.summaries
+            if one.days[0].day <= span.last_day and one.days[-1].day >= span.first_day
+        ]
+        tables = [read_summary(self.store, part) for part in parts]
+        return Days(*(pl.concat(some[name] for some in tables).filter(within) for name in Days._fields))
+
+    def compacted_totals(self) -> Iterator[pl.DataFrame]:
+        """In order of time."""
+        return in_order(
+            lambda span: self.totals(span).totals, self.spans(self.days[0].day, self.detailed_from - 1)
+        )
 
     def each_span(
         self,
@@ -161,6 +213,12 @@ class View:
             ):
                 yield result
                 advance(span.rows)
+
+    def _compacted_away(self) -> CompactedError:
+        return CompactedError(
+            f"This needs single searches from before {format_time(self.detailed_from * DAY)}, which have been "
+            "compacted; ask about a later time."
+        )
 
     def _with_events(self, span: Span, extra: set[str]) -> pl.DataFrame:
         def stored(first_day: int, last_day: int, columns: set[str]) -> pl.DataFrame:

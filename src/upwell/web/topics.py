@@ -9,7 +9,7 @@ import polars as pl
 
 from upwell.actions.gaps.ranking import worth_showing
 from upwell.clock import DAY, to_datetime
-from upwell.files.output import _write_delimited
+from upwell.files.output import to_csv
 from upwell.pipeline.overview import Overview, of_row
 from upwell.topics.explanation import why_listed
 from upwell.topics.labels import UNLABELLED
@@ -31,13 +31,6 @@ _DOWNLOADED = (
     "previous_7d",
     "significant",
 )
-
-
-def to_csv(table: pl.DataFrame) -> str:
-    import io
-
-    _write_delimited(table, text := io.BytesIO(), ",")
-    return text.getvalue().decode()
 
 
 @dataclass(frozen=True)

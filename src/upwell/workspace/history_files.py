@@ -9,12 +9,17 @@ from upwell.arrays import Array
 from upwell.errors import UpwellError
 from upwell.novelty.bloom import Layer
 from upwell.novelty.history import DEFAULT_ERROR_RATE, History
+from upwell.workspace.checksums import checksum
 from upwell.workspace.manifest import StoredHistory, StoredLayer
 from upwell.workspace.store import HISTORY, Store
 
+_QUICK_TO_CHECK = 256 << 20
 
-def open_history(store: Store, stored: StoredHistory) -> History:
-    return History(stored.capacity, stored.error_rate, layers=[_map(store, layer) for layer in stored.layers])
+
+def open_history(store: Store, stored: StoredHistory, thorough: bool = False) -> History:
+    """A large layer is checked for damage only when `thorough`, as that reads all of it."""
+    layers = [_map(store, layer, thorough or 4 * layer.lanes <= _QUICK_TO_CHECK) for layer in stored.layers]
+    return History(stored.capacity, stored.error_rate, layers=layers)
 
 
 def draft_history(store: Store, stored: StoredHistory | None, capacity: int) -> History:
@@ -30,7 +35,7 @@ def draft_history(store: Store, stored: StoredHistory | None, capacity: int) -> 
 
     if stored is None:
         return History(capacity, DEFAULT_ERROR_RATE, allocate=allocate)
-    *full, last = (_map(store, layer) for layer in stored.layers)
+    *full, last = open_history(store, stored, thorough=True).layers
     copy = Layer(allocate(len(last.lanes)), last.capacity, last.count)
     copy.lanes[:] = last.lanes
     return History(stored.capacity, stored.error_rate, layers=[*full, copy], allocate=allocate)
@@ -42,10 +47,15 @@ def finish_history(history: History) -> StoredHistory:
         assert isinstance(layer.lanes, np.memmap) and layer.lanes.filename
         layer.lanes.flush()
         file = f"{HISTORY}/{Path(layer.lanes.filename).name}"
-        layers.append(StoredLayer(file, len(layer.lanes), layer.capacity, layer.count))
+        layers.append(
+            StoredLayer(file, len(layer.lanes), layer.capacity, layer.count, checksum(layer.lanes.data))
+        )
     return StoredHistory(history.capacity, history.error_rate, layers)
 
 
-def _map(store: Store, layer: StoredLayer) -> Layer:
+def _map(store: Store, layer: StoredLayer, check: bool) -> Layer:
     with store.reading(layer.file) as path:
-        return Layer(np.memmap(path, "<u4", "r", shape=layer.lanes), layer.capacity, layer.count)
+        lanes = np.memmap(path, "<u4", "r", shape=layer.lanes)
+        if check and checksum(lanes.data) != layer.checksum:
+            raise ValueError("its content has changed")
+        return Layer(lanes, layer.capacity, layer.count)

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from upwell.errors import UpwellError
 
 FORMAT_VERSION = 1
-REPLACED = "replaced"
+REPLACED, COMPACTED, TOO_LATE, FORGOTTEN = "replaced", "compacted", "too-late", "forgotten"
+"""Why rows are no longer in force, or were never stored."""
 
 
 class PartDay(NamedTuple):
@@ -119,6 +120,7 @@ class StoredLayer:
     lanes: int
     capacity: int
     count: int
+    checksum: str
 
 
 @dataclass(frozen=True)
@@ -133,6 +135,21 @@ class StoredHistory:
 
 
 @dataclass(frozen=True)
+class Compacted:
+    """What is left of the days before `before_day`."""
+
+    before_day: int
+    keep: list[str]
+    """The noise rules that were off when those days were summed up."""
+    first_time: int
+    parts: list[Part] = field(default_factory=list)
+    """Summaries, in order of day. Their `days` count the rows that they stand for."""
+    searches: int = 0
+    used_rows: int = 0
+    set_aside: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Manifest:
     language: str
     key_version: int
@@ -143,6 +160,9 @@ class Manifest:
     salt: str = field(default_factory=lambda: secrets.token_hex(16))
     sources: list[StoredSource] = field(default_factory=list)
     history: StoredHistory | None = None
+    compacted: Compacted | None = None
+    forgotten: list[str] = field(default_factory=list)
+    """The hashes of users whose searches are not stored, in hexadecimal."""
     format: int = FORMAT_VERSION
 
     @property
@@ -165,6 +185,14 @@ class Manifest:
             for source in self.sources
         }
 
+    def lineage(self, source: StoredSource | None) -> list[StoredSource]:
+        """A source, and the earlier states of the same growing file."""
+        by_id, states = {stored.id: stored for stored in self.sources}, []
+        while source is not None:
+            states.append(source)
+            source = by_id.get(source.extends or 0)
+        return states
+
     @property
     def prefiltered(self) -> bool:
         """Whether every search comes from a report whose rare queries were withheld already."""
@@ -179,6 +207,7 @@ class Manifest:
         intakes = [intake for source in self.sources for intake in (source.body, source.tail)]
         files = {part.file for intake in intakes for part in intake.parts}
         files |= {intake.rejects for intake in intakes if intake.rejects}
+        files |= {part.file for part in (self.compacted.parts if self.compacted else [])}
         return files | {layer.file for layer in (self.history.layers if self.history else [])}
 
     def to_json(self) -> str:
@@ -196,6 +225,8 @@ class Manifest:
             if history := fields["history"]:
                 layers = [StoredLayer(**layer) for layer in history["layers"]]
                 fields["history"] = StoredHistory(**history | {"layers": layers})
+            if compacted := fields["compacted"]:
+                fields["compacted"] = Compacted(**_with_parts(compacted))
             return cls(**fields)
         except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
             raise UpwellError(f"{name} is damaged, or is not Upwell's; restore it from a backup.") from error
@@ -209,7 +240,9 @@ def _source(fields: dict[str, Any]) -> StoredSource:
 
 
 def _intake(fields: dict[str, Any]) -> Intake:
-    fields["parts"] = [
-        Part(**part | {"days": [PartDay(*day) for day in part["days"]]}) for part in fields["parts"]
-    ]
-    return Intake(**fields)
+    return Intake(**_with_parts(fields))
+
+
+def _with_parts(fields: dict[str, Any]) -> dict[str, Any]:
+    parts = [Part(**part | {"days": [PartDay(*day) for day in part["days"]]}) for part in fields["parts"]]
+    return fields | {"parts": parts}

@@ -76,19 +76,16 @@ def read_days(
     return pl.DataFrame(pa.concat_tables(tables, promote_options="default")).rechunk()
 
 
+def read_part(store: Store, part: Part, extra: Collection[str] | None = None) -> pa.Table:
+    """All of a part's rows: with all its columns, or the basic ones and `extra`."""
+    extra = stored_columns(store, part)[len(BASIC_COLUMNS) :] if extra is None else extra
+    return _read_part(store, part, part.days[0].day, part.days[-1].day, extra)
+
+
 def merge_parts(store: Store, parts: Sequence[Part]) -> Part:
     """One part with the rows of several."""
-    tables = [
-        _read_part(
-            store,
-            part,
-            part.days[0].day,
-            part.days[-1].day,
-            stored_columns(store, part)[len(BASIC_COLUMNS) :],
-        )
-        for part in parts
-    ]
-    return write_part(store, [by_day(pa.concat_tables(tables, promote_options="default"))], parts[0].stray)
+    rows = pa.concat_tables((read_part(store, part) for part in parts), promote_options="default")
+    return write_part(store, [by_day(rows)], parts[0].stray)
 
 
 def stored_columns(store: Store, part: Part) -> list[str]:

@@ -32,6 +32,10 @@ class Store:
     durable: bool = True
     """False for a temporary workspace, which need not outlive a power cut."""
 
+    def __reduce__(self) -> tuple[type["Store"], tuple[Path, bool]]:
+        """Another process has another current folder."""
+        return Store, (self.root.absolute(), self.durable)
+
     def find_manifest(self) -> Manifest | None:
         path = self.root / MANIFEST
         try:
