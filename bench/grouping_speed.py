@@ -2,7 +2,7 @@
 
 peer     `upwell cluster` beside `peers.py cluster`, on a simulated log of 2,000,000 searches
 paper    `upwell cluster` on 16.8 million distinct simulated queries, as many as the volume paper had
-days     loading, advancing and saving a `Grouper`, for 91 simulated days of 357,000 searches
+days     CPU time to load, advance and save a `Grouper`, for 91 simulated days of 357,000 searches
 large    the same for 5 days of 3,570,000, the pace of 200 million searches in 8 weeks
 awkward  `upwell.cluster` on lists that tempt an index to go quadratic, at two sizes
 """
@@ -93,20 +93,20 @@ def simulated_days(shared: Path, searches: int):
 
 
 def advance_through(shared: Path, scratch: Path, searches: int, days: int) -> list[float]:
-    """The seconds that each day takes from disk to disk. Prints those of a small batch after the last."""
+    """The CPU seconds that each day takes from disk to disk. Prints those of a small batch after the last."""
     from upwell.grouping.engine import Batch, Grouper
 
     folder, seconds = scratch / "grouper", []
     Grouper("english").save(folder)
     for batch in islice(simulated_days(shared, searches), days):
-        started = time.perf_counter()
+        started = time.process_time()
         grouper = Grouper.load(folder)
         grouper.advance(batch)
         grouper.save(folder)
-        seconds.append(time.perf_counter() - started)
-    started = time.perf_counter()
+        seconds.append(time.process_time() - started)
+    started = time.process_time()
     grouper.advance(Batch(days, batch.keys.head(3_000)))
-    print(f"{len(batch.keys):,} keys a day; then 3,000 keys in {time.perf_counter() - started:.2f} s")
+    print(f"{len(batch.keys):,} keys a day; then 3,000 keys in {time.process_time() - started:.2f} s")
     return seconds
 
 
