@@ -18,14 +18,19 @@ from upwell.forecast.lineage import Lineage, positions
 from upwell.forecast.past import SLICE, Past
 from upwell.forecast.sampling import LONGEST_LAG, PHASE, Sample, entry_bars, moments
 
-Reader = Callable[[Array, int], tuple[pl.DataFrame, pl.DataFrame]]
-"""For some keys' numbers and a time, the searches since (`time, number, user, count`) and `hour, site`."""
-
 _MOST_SEARCHES, _MOST_TOTALS = 1_000_000, 3_000_000
 _LEAST_DETAILED_DAYS = 3
 _ROWS_AT_ONCE = 50_000
 _NO_ROWS = np.zeros(0, bool)
 _LEAST_IN_A_BURST, _TIMES_USUAL_IN_A_BURST = 3, 3
+
+
+@dataclass(frozen=True)
+class Reader:
+    searches: Callable[[Array, int], tuple[pl.DataFrame, pl.DataFrame]]
+    """For some keys' numbers and a time, the searches since (`time, number, user, count`) and `hour, site`."""
+    earliest: int
+    """Before this midnight, only daily totals are left."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,8 @@ class Evidence:
         calendar = self.calendar
         if calendar.counted and (calendar.axis.step > DAY or not calendar.timeline.site["users"].sum()):
             return calendar.now + DAY
-        return (calendar.now // DAY - self._affordable("searches", _MOST_SEARCHES, least, most)) * DAY
+        days = self._affordable("searches", _MOST_SEARCHES, least, most)
+        return max((calendar.now // DAY - days) * DAY, self.read.earliest)
 
     def _past(
         self,
@@ -93,7 +99,7 @@ class Evidence:
     ) -> Past:
         """The chosen keys' last so many periods, to be looked at from T or whole grains before it."""
         calendar, timeline, numbers = self.calendar, self.calendar.timeline, np.flatnonzero(chosen)
-        searches, site_hours = self.read(numbers, since)
+        searches, site_hours = self.read.searches(numbers, since)
         number = searches["number"].to_numpy()
         searches = searches.with_columns(
             time=calendar.placed(searches["time"].to_numpy()),

@@ -42,12 +42,13 @@ class Lives:
     def of(cls, calendar: Calendar, read: Reader) -> "Lives":
         timeline = calendar.timeline
         founder = Lineage.of(timeline.tables("changes"), np.ones(len(timeline.keys), bool)).heirs(0)
-        founders = np.flatnonzero(timeline.novel & (founder == np.arange(len(founder))))
+        followed = timeline.novel & (timeline.first_seen >= read.earliest)
+        founders = np.flatnonzero(followed & (founder == np.arange(len(founder))))
         founders = np.sort(founders[np.argsort(lots(timeline.keys[founders]))[:_MOST_TOPICS]])
         rows = np.full(len(founder), -1)
         rows[founders] = np.arange(len(founders))
         rows, first_seen = rows[founder], timeline.first_seen[founders]
-        searches, _ = read(np.flatnonzero(rows >= 0), int(first_seen.min(initial=timeline.now)))
+        searches, _ = read.searches(np.flatnonzero(rows >= 0), int(first_seen.min(initial=timeline.now)))
         row, born = rows[searches["number"].to_numpy()], calendar.placed(first_seen)
         age = calendar.placed(searches["time"].to_numpy()) - born[row]
         return cls(calendar.axis, born, calendar.now, row, age, searches["count"].to_numpy())

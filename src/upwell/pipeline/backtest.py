@@ -33,7 +33,7 @@ class Replay:
     analysis: Analysis
     """At the end of the stretch to replay."""
 
-    @one_thread
+    @one_thread()
     def forecasts(self, models: Sequence[str], most_dates: int) -> pl.DataFrame:
         """A row for each horizon, model, date and topic that was live then."""
         for name in models:
@@ -58,10 +58,12 @@ class Replay:
         starts = np.array([day.first_time if view.period.counted else day.day * DAY for day in view.days])
         origins = self.calendar.starts(timeline.period_of(starts))
         shortest = min(self._lengths.values())
+        # Listing topics takes the single searches of four weeks or two periods, which compacted days lack.
+        first = max(view.novel_from, (view.detailed_from + max(28, 3 * view.period.days)) * DAY)
         possible = [
             int(start)
             for start, origin in zip(starts, origins, strict=True)
-            if start > view.novel_from + DAY // 2 and self._shows(int(origin), shortest)
+            if start > first + DAY // 2 and self._shows(int(origin), shortest)
         ]
         chosen = np.linspace(len(possible) - 1, 0, min(most, len(possible))).round().astype(int)
         return [possible[index] for index in chosen[::-1]]

@@ -1,6 +1,7 @@
 """Forecasts for a table of topics, from models that were fitted at the last of some fixed log times."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -28,11 +29,15 @@ from upwell.topics.timeline import Timeline
 from upwell.workspace.derived import day_digests
 from upwell.workspace.models import kept_fit
 
-one_thread = threadpool_limits.wrap(limits=1, user_api="blas")
-"""The matrices are small, so more threads would only spin, and their sums would depend on their number."""
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """The matrices are small, so more threads would only spin, and their sums would depend on their number."""
+    with threadpool_limits(1, "blas"):
+        yield
 
 
-@one_thread
+@one_thread()
 def forecast_columns(
     view: View, timeline: Timeline, table: pl.DataFrame, rows: Array, request: Request
 ) -> pl.DataFrame:
@@ -61,7 +66,7 @@ def reader(view: View, timeline: Timeline) -> Reader:
         recent = recent_searches(view, timeline, numbers, since)
         return recent.searches.drop("query"), recent.site_hours
 
-    return read
+    return Reader(read, view.detailed_from * DAY)
 
 
 @dataclass(frozen=True)
@@ -141,4 +146,5 @@ class Forecaster:
             view.novel_from,
             view.manifest.history,
         )
-        return searches, self._last_day, reading, request.method, request.semantic, GROUPING_VERSION
+        grouping = view.manifest.history, request.method, request.semantic, GROUPING_VERSION
+        return searches, self._last_day, reading, grouping
