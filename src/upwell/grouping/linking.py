@@ -112,7 +112,8 @@ def _led_astray(via: Array, reason: Array, rows: Array, evidence: Evidence) -> A
     shortened = evidence.corpus.compare(short, via[short], np.ones(len(short), bool))["left_rest"] == 0
     rows, long = rows[shortened], via[short[shortened]]
     pairs = Pairs(evidence, rows, long)
-    return rows.compress((pairs.judge(np.full(len(rows), np.nan)).strength == 0) & ~pairs.adds_nothing())
+    unlike = pairs.judge(np.full(len(rows), np.nan)).strength == 0
+    return np.asarray(rows[unlike & ~pairs.adds_nothing()])
 
 
 def _mark_variants(keys: Array, rows: Array) -> None:
