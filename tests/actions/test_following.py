@@ -1,9 +1,11 @@
 import gzip
 import os
+import threading
 
 import pytest
 
 import upwell
+from upwell.pipeline import ingest
 
 HEADER = "time,query\n"
 
@@ -92,3 +94,25 @@ def test_one_bad_line_in_a_small_addition_is_weighed_against_the_whole_file(foll
         assert follow(log) == queries(300 + count)
     [rejects] = (tmp_path / "shop/rejects").iterdir()
     assert [line.split(",")[1] for line in rejects.read_text().splitlines()] == ["line", "302", "304"]
+
+
+@pytest.mark.parametrize(("start", "encoding"), [("", "utf-8"), ("\ufeff", "utf-8"), ("", "cp1252")])
+def test_a_running_watch_reads_only_new_bytes_and_the_whole_file_is_still_known(
+    tmp_path, monkeypatch, start, encoding
+):
+    log, workspace, stop = tmp_path / "searches.log", upwell.Workspace(tmp_path / "shop"), threading.Event()
+    log.write_text(start + HEADER + lines(0, 300), encoding)
+    additions, whole_reads = [lines(300, 302), "soon,milk\n", lines(302, 304).replace("query", "café")], []
+    recognise = ingest.longest_prefix
+    monkeypatch.setattr(ingest, "longest_prefix", lambda *given: whole_reads.append(1) or recognise(*given))
+
+    def wait(_):
+        with log.open("a", encoding=encoding) as file:
+            return not (additions and file.write(additions.pop(0)))
+
+    monkeypatch.setattr(stop, "wait", wait)
+    workspace.watch(log, stop=stop, warm_up="14d")
+    assert len(whole_reads) == (4 if start else 1 if encoding == "utf-8" else 2)
+    assert workspace.ingest(log)["rows"][0] == 0
+    assert workspace.status().select("searches", "rejected_rows").row(0) == (304, 1)
+    assert ",304," in next((tmp_path / "shop/rejects").iterdir()).read_text()

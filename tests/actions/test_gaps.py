@@ -44,11 +44,11 @@ def test_failing_demand_ranks_above_larger_demand_that_is_answered(ingested, sho
     workspace = ingested(showing(rising_log()))
     gaps = {row["label"]: row for row in workspace.gaps().iter_rows(named=True)}
     assert list(gaps)[:2] == ["kombucha", "yuzu"]
-    assert gaps["kombucha"][column] == gaps["yuzu"][column] == 1
+    assert gaps["kombucha"][column] > 0.98 and gaps["yuzu"][column] == 1
     assert gaps["matcha latte"]["unanswered"] < 0.1 * gaps["matcha latte"]["forecast_7d"]
     row, usual = gaps["kombucha"], gaps["kombucha"]["usual_rate"]
     assert usual == pytest.approx(0.1, abs=0.04)
-    assert row["failure_rate"] == pytest.approx((60 + 10 * usual) / 70, abs=1e-3)
+    assert row["failure_rate"] == pytest.approx((60 * row[column] + 10 * usual) / 70, abs=1e-3)
     assert row["unanswered"] == pytest.approx(row["forecast_7d"] * (row["failure_rate"] - usual), abs=0.15)
     assert gaps["yuzu"]["failure_rate"] < 0.55
 

@@ -5,7 +5,7 @@ from format_logs import lines, nested, searches, stored, ubi, ubi_event
 from polars.testing import assert_frame_equal
 from small_logs import at, files_of, log_of
 
-from upwell import UpwellError
+from upwell import UpwellError, Workspace
 from upwell.engines import index
 from upwell.engines.client import Client
 
@@ -86,3 +86,11 @@ def test_credentials_are_not_stored_and_a_missing_index_is_named(engine, ingeste
     assert not any(b"hunter2" in content for content in files_of(tmp_path).values())
     with pytest.raises(UpwellError, match="no such index"):
         ingested(f"{url}-other")
+
+
+def test_watch_follows_an_index_as_one_source(engine, tmp_path):
+    documents, workspace = [nested(time, None, query) for time, _, query in searches()], Workspace(tmp_path)
+    for start in (0, 10, 20):
+        workspace.watch(engine("log", documents[start : start + 10]), once=True)
+    assert workspace.sources()["rows"].to_list() == [30]
+    assert workspace.ingest(engine("log", []))["rows"].to_list() == [0]

@@ -52,11 +52,12 @@ class AlertCalls(Calls):
         from upwell.actions.alerts.alert import alert_table
         from upwell.actions.alerts.rules import Rules
         from upwell.actions.senders import senders
+        from upwell.pipeline.bookmarks import Bookmarks
         from upwell.pipeline.following import Follower
         from upwell.pipeline.ingest import ingest
         from upwell.pipeline.watching import Watch
 
-        store, options, raised = self._store, LogOptions(**reading), []
+        store, options, bookmarks, raised = self._store, LogOptions(**reading), Bookmarks(), []
 
         def settings() -> Settings:
             return Settings.resolve(
@@ -67,7 +68,9 @@ class AlertCalls(Calls):
             return Request.of(current.topics, catalog=catalog)
 
         def add(logs: list[Source]) -> None:
-            ingest(store, logs, options, warm_up=warm_up, language=language, sample=sample)
+            ingest(
+                store, logs, options, warm_up=warm_up, language=language, sample=sample, bookmarks=bookmarks
+            )
 
         def announce(alert: Alert) -> None:
             raised.append(alert)

@@ -14,6 +14,8 @@ from upwell.errors import choose
 from upwell.settings import Viewing
 
 if TYPE_CHECKING:
+    from upwell.engines.definitions import DefinitionSource
+    from upwell.engines.results import Template
     from upwell.files.sources import Source
     from upwell.relevance.model import Model
 
@@ -23,11 +25,11 @@ class GapCalls(Calls):
         self,
         *,
         engine: str | None = None,
-        template: Source | None = None,
+        template: Template | None = None,
         rate: float = 5,
         title_field: str | None = None,
-        relevance: Model | Source | None = None,
-        definitions: Source | None = None,
+        relevance: Model | str | os.PathLike[str] | None = None,
+        definitions: DefinitionSource | None = None,
         candidates: Source | None = None,
         catalog: Source | None = None,
         horizon: Duration | None = None,

@@ -45,7 +45,7 @@ class PageCalls(Calls):
         self,
         *,
         token: str | None = None,
-        relevance: Model | Source | None = None,
+        relevance: Model | str | os.PathLike[str] | None = None,
         catalog: Source | None = None,
         show_rare: bool = False,
         **viewing: Unpack[Viewing],

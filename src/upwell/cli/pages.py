@@ -72,4 +72,4 @@ def demo(
         print(f"from {before:.2f} to {after:.2f}. Open {report} to see the topics.")
 
 
-COMMANDS: Commands = {Panel.DAILY: [report, serve], Panel.TOOLS: [demo]}
+COMMANDS: Commands = {Panel.DAILY: [report, serve, demo]}

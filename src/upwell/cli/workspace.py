@@ -43,12 +43,8 @@ def ingest(
 ) -> None:
     """Add logs to a workspace, creating it if need be."""
     output = to.open(*logs)
-    keywords = (
-        creation.keywords()
-        | reading.keywords()
-        | {"replace": replace, "memory": memory, "scheduler": scheduler}
-    )
-    output.emit(upwell.Workspace(workspace).ingest(*logs, **keywords))
+    opened, keywords = upwell.Workspace(workspace), creation.keywords() | reading.keywords()
+    output.emit(opened.ingest(*logs, replace=replace, memory=memory, scheduler=scheduler, **keywords))
 
 
 def inspect(logs: Logs, reading: LogFile, to: Destination, language: Language = None) -> None:

@@ -23,7 +23,7 @@ TITLE_NAMES = ("title", "name", "product name", "product title", "item name", "h
 TOP_RESULTS = 10
 
 _SOLR = re.compile(r"(?P<collection>.*/solr/[^/]+)(?:/(?P<handler>[^/]+))?")
-_SCHEMA = {"hits": pl.Int64, "documents": pl.List(pl.String), "titles": pl.List(pl.String)}
+_SCHEMA: dict[str, Any] = {"hits": pl.Int64, "documents": pl.List(pl.String), "titles": pl.List(pl.String)}
 
 
 class Searcher:

@@ -1,6 +1,7 @@
 """Writes a table in the format that its file name asks for."""
 
 import glob
+import io
 import os
 import secrets
 import shutil
@@ -122,7 +123,7 @@ def _write_excel(table: pl.DataFrame, path: Path) -> None:
         "nan_inf_to_errors": True,
         "default_date_format": "yyyy-mm-dd hh:mm:ss",
     }
-    with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
+    with _as_os_errors(), xlsxwriter.Workbook(written := io.BytesIO(), options) as book:
         sheet = book.add_worksheet()
         # XlsxWriter would otherwise turn some strings into formulas and links.
         sheet.add_write_handler(str, _write_text)
@@ -134,6 +135,17 @@ def _write_excel(table: pl.DataFrame, path: Path) -> None:
             sheet.write_row(number, 0, row)
         sheet.freeze_panes(1, 0)
         sheet.autofilter(0, 0, len(cells), max(0, cells.width - 1))
+    path.write_bytes(written.getbuffer())
+
+
+@contextmanager
+def _as_os_errors() -> Iterator[None]:
+    from xlsxwriter.exceptions import FileCreateError
+
+    try:
+        yield
+    except FileCreateError as error:
+        raise OSError(str(error)) from error
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, style: object = None) -> int:
@@ -141,7 +153,11 @@ def _write_text(sheet: Any, row: int, column: int, text: str, style: object = No
 
 
 def _write_parquet(table: pl.DataFrame, path: Path) -> None:
-    table.write_parquet(path, compression="lz4", statistics=False)
+    try:
+        table.write_parquet(path, compression="lz4", statistics=False)
+    except pl.exceptions.ComputeError as error:
+        # This is how Polars reports a full disk.
+        raise OSError(f"Cannot write in {path.parent}: {str(error).rpartition(': ')[2]}") from error
 
 
 _WRITERS: dict[str, Callable[[pl.DataFrame, Path], None]] = {

@@ -17,11 +17,20 @@ from upwell.files.pieces import Piece, Table
 from upwell.parallel import is_on_cluster
 
 
+class Remainder(NamedTuple):
+    """The text after what has been read before."""
+
+    text: bytes
+    first_line: int
+
+
 @dataclass(frozen=True)
 class TextTable:
     path: File | Path
     layout: TextLayout
     encoding: str | None
+    remainder: Remainder | None = None
+    """If given, `pieces` are of this alone."""
 
     @property
     def name(self) -> str:
@@ -38,6 +47,13 @@ class TextTable:
     def pieces(
         self, columns: Sequence[str], skip: int = 0, see: Callable[[bytes], object] = len
     ) -> Iterator[Piece]:
+        if self.remainder is not None:
+            see(self.remainder.text)
+            for block in cut_blocks(
+                [self.remainder.text], self.layout, 0, self.name, self.remainder.first_line
+            ):
+                yield Piece(partial(self.layout.parse, block, columns), len(block), 1.0, block.complete)
+            return
         size = self.path.size if isinstance(self.path, File) else self.path.stat().st_size
         with opened(self.path) as file:
             chunks, offset = _seen(utf8_chunks(file, self.encoding), see), max(skip, self.layout.start)

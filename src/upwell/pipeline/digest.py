@@ -1,6 +1,7 @@
 """What has changed among the topics since an earlier time, and how the forecasts of that time turned out."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -47,7 +48,7 @@ def digest(analysis: Analysis, since: int) -> Digest:
 def _listed_then(now: Analysis, start: int, horizon: str) -> pl.DataFrame:
     """The significant topics at the start, by the `topic` that each is part of now, with forecasts and outcomes."""
     view = replace(now.view, settings=replace(now.view.settings, as_of=start))
-    schema = {"topic": pl.Int64, "topic_id_then": pl.String, "label_then": pl.String}
+    schema: dict[Any, Any] = {"topic": pl.Int64, "topic_id_then": pl.String, "label_then": pl.String}
     schema |= dict.fromkeys(("last_forecast", "last_low", "last_high", "actual"), pl.Float64)
     try:
         view.require_warmed_up()

@@ -57,7 +57,7 @@ def _tallies(analysis: Analysis, rows: Array) -> pl.DataFrame:
     view, since = analysis.view, analysis.timeline.before(_JUDGED_DAYS)
     wanted = Numbering()
     wanted.add(analysis.timeline.keys[rows >= 0])
-    places = np.append(rows[rows >= 0], failures.OTHERS)
+    places = np.append(rows[rows >= 0], failures.OTHERS).astype(np.int64)
 
     def tally(cleaned: Cleaned) -> pl.DataFrame:
         searches = cleaned.searches.filter(pl.col("time") >= since)

@@ -17,6 +17,7 @@ from upwell.logs.formats.table import Dated
 from upwell.logs.options import LogOptions
 from upwell.logs.rules import UNREADABLE
 from upwell.logs.searches import SEGMENT, Encoder
+from upwell.pipeline.bookmarks import Bookmarks
 from upwell.pipeline.creation import open_or_create, settle_warm_up
 from upwell.pipeline.intake import Intaker
 from upwell.pipeline.recognition import Digest, longest_prefix, with_same_start
@@ -37,6 +38,7 @@ def ingest(
     warm_up: Duration | None = None,
     language: str | None = None,
     sample: str | float | None = None,
+    bookmarks: Bookmarks | None = None,
 ) -> pl.DataFrame:
     """Add all the sources or none. Returns the rows that each one added."""
     with store.writing():
@@ -45,7 +47,7 @@ def ingest(
         _announce([reading for _, reading in logs], manifest)
         report, batch = [], set[int]()
         for source, reading in logs:
-            added = _Adding(store, manifest, options).add(source, reading)
+            added = _Adding(store, manifest, options, bookmarks).add(source, reading)
             if added is None:
                 note(f"{reading.table.name} was ingested before, and adds nothing.")
                 report.append((reading.table.name, 0, 0))
@@ -112,12 +114,16 @@ class _Adding:
     store: Store
     manifest: Manifest
     options: LogOptions
+    bookmarks: Bookmarks | None
 
     def add(self, source: Source, reading: Reading) -> StoredSource | None:
         """The new source, or None if the workspace has all of it already."""
         return self._add_index(reading) if isinstance(source, str) else self._add_table(source, reading)
 
     def _add_table(self, source: Source, reading: Reading) -> StoredSource | None:
+        if self.bookmarks and (resumed := self.bookmarks.resume(reading.table, self.manifest.sources)):
+            reading = self._as_before(source, reading, resumed.earlier)
+            return self._take(replace(reading, table=resumed.table), resumed.earlier, resumed.bookmark)
         # The same rows are other searches under another --date.
         date = self._recorded(reading)["date"]
         files = [s for s in self.manifest.sources if s.cursor is None and s.reading["date"] == date]
@@ -127,9 +133,10 @@ class _Adding:
             earlier, has_more = None, True
         if not has_more:
             return None
-        if earlier and (found := earlier.reading["found"]) and found != reading.found:
-            reading = read_log(source, replace(self.options, **found))
-        added = self._take(reading, earlier)
+        reading = self._as_before(source, reading, earlier)
+        added = self._take(
+            reading, earlier, self.bookmarks.start(reading.table) if self.bookmarks else Digest()
+        )
         longer = (
             [] if self.options.replace else [s for s in candidates if s.content.length > added.content.length]
         )
@@ -137,6 +144,12 @@ class _Adding:
             # Fewer rows may be just what is being corrected, unless the bytes show an earlier copy.
             longer = [stored for stored in longer if stored.content.head_digest == added.content.head_digest]
         return None if any(_starts_with(self.store, stored, added) for stored in longer) else added
+
+    def _as_before(self, source: Source, reading: Reading, earlier: StoredSource | None) -> Reading:
+        found = earlier.reading["found"] if earlier else None
+        return (
+            read_log(source, replace(self.options, **found)) if found and found != reading.found else reading
+        )
 
     def _add_index(self, reading: Reading) -> StoredSource | None:
         from upwell.engines.index import LiveIndex
@@ -150,7 +163,7 @@ class _Adding:
         index.cursor = {
             key: place for stored in known if earlier for key, place in (stored.cursor or {}).items()
         }
-        added = replace(self._take(reading, earlier), cursor=index.reached)
+        added = replace(self._take(reading, earlier, Digest()), cursor=index.reached)
         return added if added.body.rows else None
 
     def _starts_anew(self, earlier: StoredSource | None, reading: Reading) -> bool:
@@ -173,8 +186,8 @@ class _Adding:
             )
         return False
 
-    def _take(self, reading: Reading, earlier: StoredSource | None) -> StoredSource:
-        manifest, table, digest, now = self.manifest, reading.table, Digest(), time.time_ns() // 1000
+    def _take(self, reading: Reading, earlier: StoredSource | None, digest: Digest) -> StoredSource:
+        manifest, table, now = self.manifest, reading.table, time.time_ns() // 1000
         pieces = table.pieces(reading.log.columns, earlier.content.settled if earlier else 0, digest.update)
         encoder = Encoder(manifest.language, bytes.fromhex(manifest.salt), manifest.sample)
         compacted_before = manifest.compacted.before_day if manifest.compacted else None

@@ -50,6 +50,13 @@ class _KeepingView(View):
 class Live:
     """Grouping takes the open day in many steps here and in one elsewhere, so its topics are provisional."""
 
+    analysis: Analysis
+    kinds: pl.DataFrame
+    _view: _KeepingView
+    _state: State
+    _started: float
+    _digest: str | None
+
     def __init__(self, view: View, request: Request) -> None:
         self._request = request
         self._start(view)
@@ -92,7 +99,9 @@ class Live:
                     kept.offer((piece, name), table, len(table))
             return table
 
-        timeline, records, tracker = state_at(self._view, self._request.method, self._request.semantic)
+        timeline, records, tracker = state_at(
+            self._view, self._request.method, self._request.semantic, to_go_on=True
+        )
         records = replace(records, read=read)
         self._state = State(replace(timeline, tables=records), records, tracker)
         self._analyse(None)

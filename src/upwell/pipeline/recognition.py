@@ -1,6 +1,8 @@
 """Recognises a source that was ingested before, or that has grown since."""
 
+import copy
 from collections.abc import Sequence
+from typing import Self
 
 import xxhash
 
@@ -22,6 +24,11 @@ class Digest:
         self._head += chunk[: _HEAD_BYTES - len(self._head)]
         self._state.update(chunk)
         self.length += len(chunk)
+
+    def __deepcopy__(self, _: object) -> Self:
+        twin = copy.copy(self)
+        twin._state = self._state.copy()
+        return twin
 
     def content(self, unfinished: int = 0) -> Content:
         head_digest = xxhash.xxh3_128_hexdigest(self._head)

@@ -50,10 +50,10 @@ class State(NamedTuple):
     timeline: Timeline
     records: Records
     tracker: Tracker | None
-    """As it stands at T. There is none unless a day is in progress or had to be worked through."""
+    """As it stands at T. It is large, and kept only `to_go_on` from a day in progress."""
 
 
-def state_at(view: View, method: str, semantic: str | None) -> State:
+def state_at(view: View, method: str, semantic: str | None, to_go_on: bool = False) -> State:
     def new_grouper() -> Grouper:
         return Grouper(view.manifest.language, method, semantic, view.period.days)
 
@@ -68,6 +68,7 @@ def state_at(view: View, method: str, semantic: str | None) -> State:
         tracker = _catch_up(view, derived, saved, last_day, new_grouper)
         if open_day is not None and len(searches := view.read(view.spans(open_day, open_day)[0]).searches):
             record = tracker.advance(sum_up(searches))
+    tracker = tracker if to_go_on else None
     history = view.manifest.history.count if view.manifest.history else 0
     records = Records(saved, last_day, record)
     return State(

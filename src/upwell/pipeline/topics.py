@@ -23,7 +23,7 @@ from upwell.topics.clicks import most_clicked
 from upwell.topics.edits import Edited, apply_edits
 from upwell.topics.kinds import NEW_FOR_DAYS, by_distinct_users, classify
 from upwell.topics.request import KINDS, LIVE_KINDS, Request
-from upwell.topics.timeline import Timeline
+from upwell.topics.timeline import NUMBER, Timeline
 
 if TYPE_CHECKING:
     from upwell.actions.catalog import Catalog
@@ -48,9 +48,11 @@ class Listing:
 
     def only(self, condition: pl.Expr) -> "Listing":
         table = self.table.filter(condition)
-        renumbered = np.full(len(self.table) + 1, -1)
+        renumbered = np.full(len(self.table) + 1, -1, NUMBER)
         renumbered[table["row"].to_numpy()] = np.arange(len(table))
-        searches = self.recent.searches.with_columns(row=renumbered[self.recent.searches["row"].to_numpy()])
+        searches = self.recent.searches.with_columns(
+            row=renumbered[self.recent.searches["row"].to_numpy()].astype(np.int64)
+        )
         return Listing(
             table.with_columns(row=np.arange(len(table))),
             renumbered[self.rows],
@@ -102,7 +104,7 @@ class Analysis:
 
     def unclassified(self, topics: Array, kind: str) -> pl.DataFrame:
         """Rows like those of `kinds`, without any evidence."""
-        return self.kinds.clear(len(topics)).with_columns(topic=topics, kind=pl.lit(kind))
+        return self.kinds.clear(len(topics)).with_columns(topic=topics.astype(np.int64), kind=pl.lit(kind))
 
     def listing(
         self,
@@ -121,7 +123,9 @@ class Analysis:
         since = reach if since is None else min(since, reach)
         extra = [*extra, *["clicks"] * (self.request.catalog is not None)]
         recent = recent_searches(self.view, timeline, np.flatnonzero(rows >= 0), since, set(extra))
-        searches = recent.searches.with_columns(row=rows[recent.searches["number"].to_numpy()])
+        searches = recent.searches.with_columns(
+            row=rows[recent.searches["number"].to_numpy()].astype(np.int64)
+        )
         is_evidence = searches["time"] >= table["evidence_from"].gather(searches["row"])
         table = table.with_columns(row=np.arange(len(table))).join(
             _counts(searches.with_columns(is_evidence=is_evidence), timeline),
@@ -196,7 +200,7 @@ class Analysis:
     def variants(self) -> Listing:
         timeline = self.timeline
         variants = np.flatnonzero(timeline.variant & ~np.isin(timeline.topics, self.edited.muted))
-        rows = np.full(len(timeline.keys), -1)
+        rows = np.full(len(timeline.keys), -1, NUMBER)
         rows[variants] = np.arange(len(variants))
         listing = self.listing(self.unclassified(variants, "variant"), rows)
 

@@ -38,11 +38,12 @@ def classify(timeline: Timeline, suspects: Array | None = None) -> pl.DataFrame:
     is_new = timeline.novel & (timeline.first_seen >= timeline.before(NEW_FOR_DAYS))
     # Topics too small to show anything are not worked through, but count among those tested.
     telling = (totals >= _LEAST_TO_FALL) | (timeline.sums("people", min(last, widest)) >= _LEAST_TO_SURGE)
-    topics = np.flatnonzero(telling | (is_new & (totals >= 2)))
+    topics, tested = np.flatnonzero(telling | (is_new & (totals >= 2))), int((totals >= 2).sum())
     if suspects is not None:
         # The largest topics are needed in any case, as they tell how busy the site was.
         largest = topics[np.argsort(-totals[topics], kind="stable")[: 2 * MOST_STEADY]]
         topics = topics[np.isin(topics, np.concatenate([suspects, largest]))]
+    del totals, telling
     rows_of_keys = timeline.rows_of(topics)
     people = timeline.counts("people", rows_of_keys, len(topics), last)
     debuts = _debuts(timeline, rows_of_keys, people.shape)
@@ -58,7 +59,7 @@ def classify(timeline: Timeline, suspects: Array | None = None) -> pl.DataFrame:
         return _evidence(timeline, topics[rows], is_new[topics[rows]], test, unit)
 
     evidence = pl.concat(in_order(weigh, range(0, max(1, len(topics)), _TOPICS_AT_ONCE)))
-    return _decide(evidence, tested=int((totals >= 2).sum()))
+    return _decide(evidence, tested)
 
 
 def _evidence(timeline: Timeline, topics: Array, is_new: Array, test: SurgeTest, unit: float) -> pl.DataFrame:
@@ -133,7 +134,8 @@ def _debuts(timeline: Timeline, rows: Array, shape: tuple[int, ...]) -> Array:
     debuts = np.zeros(shape, np.float32)
     np.add.at(debuts, (rows[chosen], period(timeline.first_seen[chosen])), np.float32(1))
     share = (len(rows) - start) / max(1, int(timeline.site["people"].tail(shape[1]).sum()))
-    return debuts * np.float32(np.interp(share, _NEVER_TWICE, (1, 0)))
+    debuts *= np.float32(np.interp(share, _NEVER_TWICE, (1, 0)))
+    return debuts
 
 
 def _searches_in_a_clump(timeline: Timeline, people: Array) -> float:

@@ -10,8 +10,12 @@ import polars as pl
 
 from upwell.arrays import Array, run_starts
 from upwell.clock import DAY
+from upwell.compiled import kernel
 from upwell.numbering import Numbering
 from upwell.periods import Period
+
+NUMBER = np.int32
+"""Of keys and rows. Arrays by key are what a large workspace spends its memory on."""
 
 _DAYS_IN_A_MONTH = 365.25 / 12
 
@@ -45,32 +49,30 @@ class Timeline:
 
     @classmethod
     def assemble(cls, tables: Tables, period: Period, start: int, now: int, history_keys: int) -> "Timeline":
-        numbers, marks = np.zeros(0, np.int64), np.zeros(0, bool)
-        nothing = numbers.view(np.uint64), numbers, marks, numbers, numbers, marks
-        blank = cls(tables, period, start, now, history_keys, *nothing)
+        kinds = np.uint64, np.int64, bool, NUMBER, NUMBER, bool
+        blank = cls(tables, period, start, now, history_keys, *(np.zeros(0, kind) for kind in kinds))
         return blank.extended(tables("keys"), tables("changes"))
 
     def extended(self, keys: Iterable[pl.DataFrame], changes: Iterable[pl.DataFrame]) -> "Timeline":
         """With the keys and changes of further records."""
-        added = pl.concat(table.drop("day") for table in keys)
-        numbers = np.arange(len(self.keys), len(self.keys) + len(added))
-        topics, via = np.concatenate([self.topics, numbers]), np.concatenate([self.via, numbers])
-        variant = np.concatenate([self.variant, np.zeros(len(added), bool)])
+        pieces = {"key": [self.keys], "first_seen": [self.first_seen], "novel": [self.novel]}
+        for table in keys:
+            for name, arrays in pieces.items():
+                arrays.append(table[name].to_numpy())
+        # Each column's pieces are let go of before the next is joined.
+        key, first_seen, novel = (np.concatenate(pieces.pop(name)) for name in list(pieces))
+        topics, via = (
+            np.concatenate([old, np.arange(len(old), len(key), dtype=NUMBER)])
+            for old in (self.topics, self.via)
+        )
+        variant = np.concatenate([self.variant, np.zeros(len(key) - len(self.keys), bool)])
         for table in changes:
             # Of several rows for one key, NumPy assigns the last.
             changed = table["number"].to_numpy()
             topics[changed], via[changed], variant[changed] = table["topic"], table["via"], table["variant"]
-        # A key that grouping has let go of names the topic it was last in, which may since have been merged.
-        while not np.array_equal(further := topics[topics], topics):
-            topics = further
+        _follow_merges(topics)
         return replace(
-            self,
-            keys=np.concatenate([self.keys, added["key"].to_numpy()]),
-            first_seen=np.concatenate([self.first_seen, added["first_seen"].to_numpy()]),
-            novel=np.concatenate([self.novel, added["novel"].to_numpy()]),
-            topics=topics,
-            via=via,
-            variant=variant,
+            self, keys=key, first_seen=first_seen, novel=novel, topics=topics, via=via, variant=variant
         )
 
     @cached_property
@@ -132,7 +134,7 @@ class Timeline:
 
     def rows_of(self, topics: Array) -> Array:
         """For each key, the position of its topic in `topics`, or -1."""
-        positions = np.full(len(self.keys), -1)
+        positions = np.full(len(self.keys), -1, NUMBER)
         positions[topics] = np.arange(len(topics))
         return positions[self.topics]
 
@@ -142,7 +144,7 @@ class Timeline:
         for table in self.totals(last):
             row = rows[table["number"].to_numpy()]
             chosen = np.flatnonzero(row >= 0)
-            cells = row[chosen] * last + table["period"].to_numpy()[chosen]
+            cells = row[chosen].astype(np.int64) * last + table["period"].to_numpy()[chosen]
             np.add.at(counts.reshape(-1), cells, table[measure].to_numpy()[chosen].astype(float))
         return counts
 
@@ -157,3 +159,13 @@ class Timeline:
     @property
     def _period_days(self) -> float:
         return self.period.days if self.period.days <= 7 else _DAYS_IN_A_MONTH
+
+
+@kernel
+def _follow_merges(topics: Array) -> None:
+    """A key that grouping has let go of names the topic it was last in, which may since have been merged."""
+    for key in range(len(topics)):
+        for _ in range(len(topics)):
+            if topics[topics[key]] == topics[key]:
+                break
+            topics[key] = topics[topics[key]]

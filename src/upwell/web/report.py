@@ -19,9 +19,9 @@ def report(analysis: Analysis, judges: Judges, title: str) -> Page:
         found = overview(analysis, judges)
     except TooEarlyError as reason:
         return render("waiting.html", name=title, reason=str(reason))
-    values, most = {"name": title, "checks": checks(trust(analysis, found.horizon))}, MOST_TOPICS
-    while (
-        len((page := render("overview.html", board=Board(found, most), **values)).html.encode()) > _MOST_BYTES
-    ):
+    checked, most = checks(trust(analysis, found.horizon)), MOST_TOPICS
+    while True:
+        page = render("overview.html", name=title, board=Board(found, most), checks=checked)
+        if len(page.html.encode()) <= _MOST_BYTES or not most:
+            return page
         most //= 2
-    return page

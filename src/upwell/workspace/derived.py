@@ -19,6 +19,7 @@ from typing import NamedTuple
 import polars as pl
 
 from upwell.errors import UpwellError
+from upwell.files.output import write_table
 from upwell.workspace.checksums import checksum, file_checksum
 from upwell.workspace.manifest import Part
 from upwell.workspace.store import MissingFileError
@@ -76,7 +77,7 @@ class Derived:
     def save_record(self, first_day: int, last_day: int, tables: Mapping[str, pl.DataFrame]) -> Piece:
         def write(folder: Path) -> None:
             for name, table in tables.items():
-                table.write_parquet(folder / f"{name}.parquet", compression="lz4", statistics=False)
+                write_table(table, folder / f"{name}.parquet")
 
         return self._save("days", first_day, last_day, write)
 

@@ -46,6 +46,7 @@ class Store:
     def manifest(self) -> Manifest:
         manifest = self.find_manifest()
         if manifest is None:
+            self._refuse_lost_manifest()
             raise UpwellError(
                 f"There is no workspace at {self.root}; make one with: upwell ingest LOG -w {self.root}"
             )

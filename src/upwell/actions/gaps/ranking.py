@@ -8,7 +8,7 @@ import polars as pl
 from upwell.actions.catalog import FLAGS
 
 _SOURCES = ("log", "engine", "model")
-_EVIDENCE = {
+_EVIDENCE: dict[str, Any] = {
     "zero_results": pl.Float64,
     "no_click": pl.Float64,
     "reworded": pl.Float64,

@@ -1,5 +1,6 @@
 """Judges topics by what their queries find: in the engine itself, or in a table of candidates."""
 
+import os
 from dataclasses import dataclass
 from inspect import signature
 from typing import TYPE_CHECKING, Any
@@ -10,8 +11,8 @@ from upwell.errors import UpwellError
 from upwell.files.sources import Source
 
 if TYPE_CHECKING:
-    from upwell.engines.definitions import Definitions
-    from upwell.engines.results import Searcher
+    from upwell.engines.definitions import Definitions, DefinitionSource
+    from upwell.engines.results import Searcher, Template
     from upwell.relevance.model import Model
 
 _TOP_RESULTS, _TITLES = 5, 3
@@ -35,11 +36,11 @@ class Judges:
     def of(
         cls,
         engine: str | None = None,
-        template: Source | None = None,
+        template: "Template | None" = None,
         rate: float = 5,
         title_field: str | None = None,
-        relevance: "Model | Source | None" = None,
-        definitions: Source | None = None,
+        relevance: "Model | str | os.PathLike[str] | None" = None,
+        definitions: "DefinitionSource | None" = None,
         candidates: Source | None = None,
     ) -> "Judges":
         if engine is None and (template is not None or definitions is not None):
