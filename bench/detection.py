@@ -15,11 +15,7 @@ from upwell.files.tables import read_table
 from upwell.text.keys import key_texts
 
 REAL_LOGS = {
-    "bestbuy/*.csv": (
-        "query_time",
-        {},
-        ["2011-09-10", "2011-09-20", "2011-10-01", "2011-10-12", "2011-10-25"],
-    ),
+    "bestbuy/*.csv": ("query_time", {}, ["2011-09-10", "2011-09-20", "2011-10-01", "2011-10-12", "2011-10-25"]),
     "bing-by-state*": ("Date", {"user_column": "State"}, ["2020-01-22", "2020-01-26", "2020-01-30"]),
     "bing-by-country*": ("Date", {}, ["2020-01-22", "2020-01-26", "2020-01-30"]),
     "hn-titles*": ("time", {}, ["2016-06-14", "2016-11-10", "2017-05-14"]),
@@ -84,31 +80,22 @@ def judge(flagged: Flagged, grid: list[datetime], planted: list[dict]) -> np.nda
     flags = [keys for time in grid for keys in flagged[time]]
     large = [topic for topic in planted if topic["users"] >= 20]
     first_flags = [
-        min(
-            (time for time, found in flagged.items() if any(keys & topic["keys"] for keys in found)),
-            default=None,
-        )
+        min((time for time, found in flagged.items() if any(keys & topic["keys"] for keys in found)), default=None)
         for topic in large
     ]
-    in_time = sum(
-        time is not None and time <= topic["tenth"] for time, topic in zip(first_flags, large, strict=True)
-    )
+    in_time = sum(time is not None and time <= topic["tenth"] for time, topic in zip(first_flags, large, strict=True))
     delays = [
         (time - topic["first_seen"]) / timedelta(hours=1) if time else np.inf
         for time, topic in zip(first_flags, large, strict=True)
     ]
-    return np.array(
-        [sum(bool(keys & real) for keys in flags), len(flags), in_time, len(large), np.median(delays)]
-    )
+    return np.array([sum(bool(keys & real) for keys in flags), len(flags), in_time, len(large), np.median(delays)])
 
 
 def planted_topics(log: pl.DataFrame, truth: pl.DataFrame) -> list[dict]:
     topics = truth.to_dicts()
     for topic in topics:
         topic["keys"] = set(key_texts(pl.Series(topic["queries"]), "english"))
-        visits = log.filter(pl.col("query").is_in(topic["queries"])).unique(
-            "user", keep="first", maintain_order=True
-        )
+        visits = log.filter(pl.col("query").is_in(topic["queries"])).unique("user", keep="first", maintain_order=True)
         topic["tenth"] = visits["time"][min(9, len(visits) - 1)] + timedelta(seconds=1)
     return topics
 
@@ -127,8 +114,7 @@ def planted(seeds=(11, 12, 13)) -> None:
         times = sorted({*grid, *(topic["tenth"] for topic in topics if topic["users"] >= 20)})
         with workspace_of(log) as workspace:
             ours = {
-                time: [set(key_texts(q, "english")) for q in significant(workspace, time)["queries"]]
-                for time in times
+                time: [set(key_texts(q, "english")) for q in significant(workspace, time)["queries"]] for time in times
             }
         scores.setdefault(("upwell", 0), []).append(judge(ours, grid, topics))
         keyed = log.with_columns(key_texts(log["query"], "english"))
@@ -140,8 +126,7 @@ def planted(seeds=(11, 12, 13)) -> None:
             }
             for threshold in thresholds:
                 flagged = {
-                    time: [{key} for key, value in table.rows() if value >= threshold]
-                    for time, table in scored.items()
+                    time: [{key} for key, value in table.rows() if value >= threshold] for time, table in scored.items()
                 }
                 scores.setdefault((name, threshold), []).append(judge(flagged, grid, topics))
     report(scores)
@@ -152,15 +137,9 @@ def report(scores: dict[tuple[str, float], list[np.ndarray]]) -> None:
     best: dict[str, tuple[float, str]] = {}
     for (name, _), runs in scores.items():
         right, flags, in_time, large, _ = np.sum(runs, axis=0)
-        precision, recall, delay = (
-            right / max(flags, 1),
-            in_time / large,
-            np.median([run[-1] for run in runs]),
-        )
+        precision, recall, delay = (right / max(flags, 1), in_time / large, np.median([run[-1] for run in runs]))
         line = f"{name}: precision {precision:.1%}, by the 10th user {recall:.1%} of {large:.0f}, median delay {delay:.0f} h"
-        best[name] = max(
-            best.get(name, (-1, "")), (2 * precision * recall / max(precision + recall, 1e-9), line)
-        )
+        best[name] = max(best.get(name, (-1, "")), (2 * precision * recall / max(precision + recall, 1e-9), line))
     print("\n".join(line for _, line in best.values()))
 
 

@@ -101,19 +101,13 @@ def time_library(log: pl.DataFrame, files: dict[str, object], label: str) -> Non
             started = time.perf_counter()
             call(given)
             seconds[name] = time.perf_counter() - started
-        print(
-            f"{label:26} library, {form:7}",
-            ", ".join(f"{name} {taken:.2f} s" for name, taken in seconds.items()),
-        )
+        print(f"{label:26} library, {form:7}", ", ".join(f"{name} {taken:.2f} s" for name, taken in seconds.items()))
 
 
 def other_inputs(log: pl.DataFrame, scratch: Path) -> dict[str, object]:
     from upwell.simulation.shop import simulate_shop
 
-    terms, random = (
-        log["query"].value_counts(name="Impr.").rename({"query": "Search term"}),
-        np.random.default_rng(7),
-    )
+    terms, random = (log["query"].value_counts(name="Impr.").rename({"query": "Search term"}), np.random.default_rng(7))
     clicks = random.binomial(terms["Impr."].to_numpy(), 0.2)
     added = (
         pl.when(pl.Series(random.random(len(terms)) < 0.05 + clicks / 50))
@@ -121,10 +115,7 @@ def other_inputs(log: pl.DataFrame, scratch: Path) -> dict[str, object]:
         .otherwise(pl.lit("None"))
     )
     report = terms.with_columns(
-        added.alias("Added/Excluded"),
-        Clicks=clicks,
-        Cost=clicks * 0.4,
-        Conversions=random.binomial(clicks, 0.1),
+        added.alias("Added/Excluded"), Clicks=clicks, Cost=clicks * 0.4, Conversions=random.binomial(clicks, 0.1)
     )
     report.write_csv(ads := scratch / "ads.csv")
     simulate_shop(len(log) // 5, seed=7).log.write_parquet(shown := scratch / "clicks.parquet")
@@ -138,12 +129,7 @@ def main(scratch: Path, sizes: list[int], shapes: list[str]) -> None:
         for shape in shapes:
             shutil.rmtree(folder := scratch / "everything", ignore_errors=True)
             folder.mkdir(parents=True)
-            files = {
-                "log": folder / "log.csv",
-                "w": folder / "workspace",
-                "out": folder / "out",
-                "rows": rows,
-            }
+            files = {"log": folder / "log.csv", "w": folder / "workspace", "out": folder / "out", "rows": rows}
             SHAPES[shape](plain).write_csv(files["log"])
             time_commands(files, LOG_COMMANDS, label := f"{rows:,}, {shape}")
             if shape == "plain":

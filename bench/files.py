@@ -54,9 +54,7 @@ FORMS = {
             pl.format("{},{}04", QUERY.str.len_bytes() + 1, pl.int_range(pl.len()) % 10).alias("count"),
         )
     ),
-    "bad-rows": Form(
-        (pl.when(pl.int_range(pl.len()) % 500 == 7).then(pl.lit("?")).otherwise(TIME).alias("time"),)
-    ),
+    "bad-rows": Form((pl.when(pl.int_range(pl.len()) % 500 == 7).then(pl.lit("?")).otherwise(TIME).alias("time"),)),
 }
 
 
@@ -91,9 +89,7 @@ def main() -> None:
     given = parser.parse_args()
     plain = plain_log(given.shared, given.scratch, given.rows)
     files = {name: saved(plain, name) for name in ["plain", *given.forms]}
-    runs = [
-        {name: ingest(files[name][0], FORMS[name].options) for name in files} for _ in range(given.rounds)
-    ]
+    runs = [{name: ingest(files[name][0], FORMS[name].options) for name in files} for _ in range(given.rounds)]
     best = {name: min(one[name] for one in runs) for name in files}
     for name, (seconds, waited) in best.items():
         slowdown = seconds / files[name][1] / (best["plain"][0] / files["plain"][1])

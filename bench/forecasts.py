@@ -44,22 +44,16 @@ def files_of(shared: Path, name: str) -> list[Path]:
 
 def accuracy(shared: Path, scratch: Path, names: list[str]) -> None:
     MODELS["lightgbm"] = LightGbmOnLags()
-    print(
-        "| log | horizon | forecasts | `auto` | best other | best paper | `last` | LightGBM | coverage | 5 or more |"
-    )
+    print("| log | horizon | forecasts | `auto` | best other | best paper | `last` | LightGBM | coverage | 5 or more |")
     for name in names:
         workspace = upwell.Workspace(scratch / name)
         workspace.ingest(*files_of(shared, name), **LOGS[name][1])
         for (horizon,), scores in workspace.backtest().group_by("horizon", maintain_order=True):
             auto = scores.filter(model="auto").row(0, named=True)
             others = pl.col("model") != "auto", pl.col("model").is_in(PAPER)
-            named = [
-                "{rmsle:.3f} {model}".format(**scores.filter(some).row(0, named=True)) for some in others
-            ]
+            named = ["{rmsle:.3f} {model}".format(**scores.filter(some).row(0, named=True)) for some in others]
             errors = [f"{scores.filter(model=model)['rmsle'].item():.3f}" for model in ("last", "lightgbm")]
-            covered = [
-                "" if auto[key] is None else f"{auto[key]:.0%}" for key in ("coverage", "coverage_5_up")
-            ]
+            covered = ["" if auto[key] is None else f"{auto[key]:.0%}" for key in ("coverage", "coverage_5_up")]
             cells = name, horizon, f"{auto['forecasts']:,}", f"{auto['rmsle']:.3f}", *named, *errors, *covered
             print("|", " | ".join(cells), "|", flush=True)
 

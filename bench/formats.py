@@ -40,10 +40,7 @@ def measure(name: str, log: Path, plain: Path, scratch: Path, rounds: int) -> st
     csv, own = map(min, zip(*timings, strict=True))
     size = log.stat().st_size
     scale = plain.stat().st_size / size
-    ratios = (
-        own.processor_seconds / csv.processor_seconds * scale,
-        own.cost.seconds / csv.cost.seconds * scale,
-    )
+    ratios = (own.processor_seconds / csv.processor_seconds * scale, own.cost.seconds / csv.cost.seconds * scale)
     verdict = "" if max(ratios) <= MOST_TIMES_SLOWER else ", too slow"
     per_byte = f"per byte {ratios[0]:.2f} x the CPU and {ratios[1]:.2f} x the time{verdict}"
     return f"{name:<22}{size / 1e6:6,.0f} MB {own} | CSV {csv} | {per_byte}"

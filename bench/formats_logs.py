@@ -29,12 +29,7 @@ def _filled(template: str, *values: pl.Expr) -> pl.Expr:
 def _request(target: pl.Expr, referer: pl.Expr) -> pl.Expr:
     clock = time.dt.to_string("%d/%b/%Y:%H:%M:%S +0000")
     return _filled(
-        '@@ - - [@@] "GET @@ HTTP/1.1" 200 5120 "https://shop.example@@" "@@"',
-        address,
-        clock,
-        target,
-        referer,
-        agent,
+        '@@ - - [@@] "GET @@ HTTP/1.1" 200 5120 "https://shop.example@@" "@@"', address, clock, target, referer, agent
     )
 
 

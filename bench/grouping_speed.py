@@ -49,9 +49,7 @@ def make_distinct(shared: Path, scratch: Path) -> Path:
 
     path, spell, step = scratch / "distinct.csv", speller(shared), 2_000_000
     if not path.exists():
-        parts = [
-            spell(np.arange(start, start + step)).str.to_lowercase() for start in range(0, 12 * step, step)
-        ]
+        parts = [spell(np.arange(start, start + step)).str.to_lowercase() for start in range(0, 12 * step, step)]
         queries = pl.concat(parts).unique(maintain_order=True)
         assert len(queries) >= PAPER_QUERIES
         queries.head(PAPER_QUERIES).to_frame().write_csv(path)
@@ -153,9 +151,7 @@ def awkward(shared: Path, scratch: Path) -> None:
 def main() -> None:
     cases = {"peer": peer, "paper": paper, "days": days, "large": large, "awkward": awkward}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument(
-        "shared", type=Path, help="the folder that holds bench/make_log.py and bench/peers.py"
-    )
+    parser.add_argument("shared", type=Path, help="the folder that holds bench/make_log.py and bench/peers.py")
     parser.add_argument("scratch", type=Path)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(cases))
     options = parser.parse_args()

@@ -37,8 +37,6 @@ def compare(contestants: Mapping[str, Callable[[], Cost]], rounds: int) -> dict[
     """The median time and highest memory of interleaved runs, after one run of each to warm the caches."""
     runs = [{name: contestant() for name, contestant in contestants.items()} for _ in range(rounds + 1)][1:]
     return {
-        name: Cost(
-            statistics.median(one[name].seconds for one in runs), max(one[name].peak_bytes for one in runs)
-        )
+        name: Cost(statistics.median(one[name].seconds for one in runs), max(one[name].peak_bytes for one in runs))
         for name in contestants
     }

@@ -121,22 +121,13 @@ def serve(options: argparse.Namespace) -> None:
 
         def browse(seed: int) -> list[float]:
             with requests.Session() as session:
-                return [
-                    _timed(session.get, f"{url}/topics/{id}")
-                    for id in random.Random(seed).choices(ids, k=100)
-                ]
+                return [_timed(session.get, f"{url}/topics/{id}") for id in random.Random(seed).choices(ids, k=100)]
 
         with ThreadPoolExecutor(CLIENTS) as pool:
-            _tell(
-                f"topic pages, {CLIENTS} clients",
-                [one for some in pool.map(browse, range(CLIENTS)) for one in some],
-            )
+            _tell(f"topic pages, {CLIENTS} clients", [one for some in pool.map(browse, range(CLIENTS)) for one in some])
         body = {"candidates": judged.select(model.signals).head(100).to_dicts()}
         with requests.Session() as session:
-            _tell(
-                "scoring 100 candidates",
-                [_timed(session.post, f"{url}/api/score", json=body) for _ in range(200)],
-            )
+            _tell("scoring 100 candidates", [_timed(session.post, f"{url}/api/score", json=body) for _ in range(200)])
             _tell("the first page", [_timed(session.get, url) for _ in range(20)])
         server.kill()
 

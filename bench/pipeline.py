@@ -41,9 +41,7 @@ def ingest_and_series(kind: str, rows: int, options: argparse.Namespace) -> None
     peer = partial(run, [sys.executable, options.shared / "bench" / "peers.py", "ingest", log])
     costs = compare({"upwell": ours, "peer": peer}, options.rounds)
     speed_up = costs["peer"].seconds / costs["upwell"].seconds
-    print(
-        f"ingest + series, {kind}, {rows:,} rows: upwell {costs['upwell']}, DuckDB {costs['peer']}, {speed_up:.2f}x"
-    )
+    print(f"ingest + series, {kind}, {rows:,} rows: upwell {costs['upwell']}, DuckDB {costs['peer']}, {speed_up:.2f}x")
 
 
 def history(options: argparse.Namespace) -> None:
@@ -55,15 +53,11 @@ def history(options: argparse.Namespace) -> None:
     column = pl.read_csv(log, columns=["query"])["query"].unique()
     rates: dict[str, list[list[float]]] = {"abloom": [], "upwell, column": [], "upwell, list": []}
     for _ in range(options.rounds + 1):
-        printed = subprocess.check_output(
-            [sys.executable, options.shared / "bench" / "peers.py", "bloom", log]
-        )
+        printed = subprocess.check_output([sys.executable, options.shared / "bench" / "peers.py", "bloom", log])
         rates["abloom"].append([float(rate) for rate in re.findall(rb"([\d.]+) M", printed)])
         for name, strings in (("upwell, column", column), ("upwell, list", column.to_list())):
             seen = upwell.History(200_000_000, 1e-4)
-            rates[name].append(
-                [len(column) / _seconds(step, strings) / 1e6 for step in (seen.add, seen.contains)]
-            )
+            rates[name].append([len(column) / _seconds(step, strings) / 1e6 for step in (seen.add, seen.contains)])
     for name, measured in rates.items():
         add, check = (statistics.median(step) for step in zip(*measured[1:], strict=True))
         print(f"history, {name}: add {add:.1f} M/s, contains {check:.1f} M/s")
@@ -87,9 +81,7 @@ def _seconds(step, strings) -> float:
 def commands(options: argparse.Namespace) -> None:
     logs = sorted((options.shared / "data" / "logs" / "bestbuy").glob("*.csv"))
     scan = partial(run, [UPWELL, "scan", *logs, "--as-of", "2011-10-01"])
-    for name, cost in compare(
-        {"scan": scan, "--help": partial(run, [UPWELL, "--help"])}, options.rounds
-    ).items():
+    for name, cost in compare({"scan": scan, "--help": partial(run, [UPWELL, "--help"])}, options.rounds).items():
         print(f"{name}: {cost}")
 
 

@@ -37,8 +37,7 @@ def stats202(shared: Path) -> pl.DataFrame:
 def mq2008(shared: Path) -> pl.DataFrame:
     parts = [read_pairs(shared / f"data/relevance/mq2008/S{fold}.txt", Reading()) for fold in range(1, 6)]
     return pl.concat(
-        part.ids.hstack(part.cells).with_columns(label=part.labels, fold=fold)
-        for fold, part in enumerate(parts)
+        part.ids.hstack(part.cells).with_columns(label=part.labels, fold=fold) for fold, part in enumerate(parts)
     )
 
 
@@ -103,9 +102,7 @@ def quality(shared: Path, only: list[str]) -> None:
         ("STATS 202", stats202(shared), classifiers, classification),
         ("MQ2008", mq2008(shared), {"lightgbm": lightgbm_ranker}, ranking),
     ):
-        for learner, learn in (
-            ours | {peer: learn for peer, learn in peers.items() if find_spec(peer)}
-        ).items():
+        for learner, learn in (ours | {peer: learn for peer, learn in peers.items() if find_spec(peer)}).items():
             if not only or learner in only:
                 print(f"{name:10} {learner:9} {measure(rows, held_out_scores(rows, learn))}", flush=True)
 
@@ -123,14 +120,10 @@ def race(shared: Path, only: list[str]) -> None:
         file, model = Path(scratch, "training.csv"), Path(scratch, "model.json")
         training.write_csv(file)
         cost = cost_of("train", file, "-o", model)
-        print(
-            f"upwell {cost}  {classification(test, relevance.predict(model, test)['probability'].to_numpy())}"
-        )
+        print(f"upwell {cost}  {classification(test, relevance.predict(model, test)['probability'].to_numpy())}")
     if find_spec("flaml") and only != ["upwell"]:
         started = time.perf_counter()
-        probabilities = classifier("flaml", "AutoML", time_budget=60, metric="accuracy", verbose=0)(
-            training, test
-        )
+        probabilities = classifier("flaml", "AutoML", time_budget=60, metric="accuracy", verbose=0)(training, test)
         print(f"flaml  {time.perf_counter() - started:6.2f} s          {classification(test, probabilities)}")
 
 
@@ -139,9 +132,7 @@ def enlarged(rows: pl.DataFrame, times: int) -> pl.DataFrame:
     copies = pl.concat(rows.with_columns(pl.col("query_id") * times + copy) for copy in range(times))
     random = np.random.default_rng(0)
     return copies.with_columns(
-        (pl.col(name) * random.normal(1, 0.02, len(copies))).round(3)
-        for name in rows.columns
-        if "sig" in name
+        (pl.col(name) * random.normal(1, 0.02, len(copies))).round(3) for name in rows.columns if "sig" in name
     )
 
 
@@ -159,9 +150,7 @@ def growth(shared: Path, only: list[str]) -> None:
 def trec(shared: Path, only: list[str]) -> None:
     folder, names = shared / "data/relevance/trec_eval", {"map": "map", "recip_rank": "mrr", "ndcg": "ndcg"}
     for theirs, ours in {"P": "precision", "recall": "recall", "ndcg_cut": "ndcg", "map_cut": "map"}.items():
-        names |= {
-            f"{theirs}_{depth}": f"{ours}@{depth}" for depth in (5, 10, 15, 20, 30, 100, 200, 500, 1000)
-        }
+        names |= {f"{theirs}_{depth}": f"{ours}@{depth}" for depth in (5, 10, 15, 20, 30, 100, 200, 500, 1000)}
     for output, results, complete in (("aq", "results.test", False), ("aqc", "results.trunc", True)):
         lines = map(str.split, (folder / f"out.test.{output}").read_text().splitlines())
         expected = {(names[name], query): value for name, query, value in lines if name in names}

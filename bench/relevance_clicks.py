@@ -9,13 +9,7 @@ import upwell
 from upwell import relevance
 from upwell.simulation.shop import APPEAL, simulate_shop
 
-CASES = [
-    (3_000, 1.0, 0.15),
-    (20_000, 1.0, 0.15),
-    (20_000, 1.0, 0.0),
-    (20_000, 0.5, 0.15),
-    (500_000, 1.0, 0.15),
-]
+CASES = [(3_000, 1.0, 0.15), (20_000, 1.0, 0.15), (20_000, 1.0, 0.0), (20_000, 0.5, 0.15), (500_000, 1.0, 0.15)]
 
 
 def measure(searches: int, bias: float, churn: float) -> str:
@@ -31,9 +25,7 @@ def measure(searches: int, bias: float, churn: float) -> str:
     line = f"{searches:7,} searches, bias {bias}, churn {churn:4}, {seconds:4.1f} s:"
     for name in ("appeal", "raw"):
         run = table.select("query", "docid", score=name)
-        ndcg = relevance.evaluate(table.select("query", "docid", "grade"), run, metrics=["ndcg@10"])["value"][
-            0
-        ]
+        ndcg = relevance.evaluate(table.select("query", "docid", "grade"), run, metrics=["ndcg@10"])["value"][0]
         line += f"  {name} NDCG@10 {ndcg:.3f} correlation {table.select(pl.corr(name, 'truth')).item():.3f}"
     return f"{line}  exact ratings {(table['rating'] == table['grade']).mean():.0%}"
 

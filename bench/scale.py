@@ -54,9 +54,7 @@ def daily(options: argparse.Namespace) -> None:
         contestants[day] = partial(again, day)
     costs = compare(contestants, 3)
     early, late = costs[36].seconds, costs[91].seconds
-    print(
-        f"ingest + topics, {DAILY_ROWS:,} a day: day 36 {early:.1f} s, day 91 {late:.1f} s, {late / early:.2f}x"
-    )
+    print(f"ingest + topics, {DAILY_ROWS:,} a day: day 36 {early:.1f} s, day 91 {late:.1f} s, {late / early:.2f}x")
 
 
 def history(options: argparse.Namespace) -> None:
@@ -73,10 +71,7 @@ def history(options: argparse.Namespace) -> None:
         strings, started = numbered(start), time.perf_counter()
         seen.add(strings)
         seconds += time.perf_counter() - started
-    unseen, started = (
-        [numbered(keys + start) for start in range(0, 50_000_000, 10_000_000)],
-        time.perf_counter(),
-    )
+    unseen, started = ([numbered(keys + start) for start in range(0, 50_000_000, 10_000_000)], time.perf_counter())
     wrong = sum(seen.contains(strings).sum() for strings in unseen) / 50_000_000
     checking = 50 / (time.perf_counter() - started)
     assert all(seen.contains(numbered(start)).all() for start in range(0, keys, 250_000_000))
@@ -86,11 +81,7 @@ def history(options: argparse.Namespace) -> None:
 
 def cluster(options: argparse.Namespace) -> None:
     """Each worker has one thread and one core, as a small machine of its own would."""
-    dask, address, folder = (
-        Path(sys.executable).with_name("dask"),
-        "tcp://127.0.0.1:8799",
-        options.scratch / "shared",
-    )
+    dask, address, folder = (Path(sys.executable).with_name("dask"), "tcp://127.0.0.1:8799", options.scratch / "shared")
     local = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
     start = partial(subprocess.Popen, stderr=subprocess.DEVNULL)
     large_log, small_log = made("plain", options, 20_000_000), made("plain", options, 500_000)
@@ -98,10 +89,7 @@ def cluster(options: argparse.Namespace) -> None:
     judged = options.shared / "data" / "relevance" / "stats202" / "training.csv"
     jobs = {
         "ingest of 20 million": (None, ["ingest", large_log, "-w", folder]),
-        "history add of 20 million": (
-            None,
-            ["history", "add", large_log, "--capacity", "20000000", "-w", folder],
-        ),
+        "history add of 20 million": (None, ["history", "add", large_log, "--capacity", "20000000", "-w", folder]),
         "topics of 500,000": (small_log, ["topics", "-w", folder, "--json"]),
         "backtest of Best Buy": (best_buy, ["backtest", "-w", folder, "--models", "auto", "last"]),
         "relevance compare": (None, ["relevance", "compare", judged, "--models", "portable", "--folds", "4"]),
@@ -112,10 +100,7 @@ def cluster(options: argparse.Namespace) -> None:
             worker = [dask, "worker", address, "--nthreads", "1", "--no-nanny", "--memory-limit", "0", *local]
             processes.append(start(["taskset", "--cpu-list", str(core), *worker]))
             time.sleep(5)
-            for name, (log, arguments) in [
-                ("warming", (None, ["ingest", small_log, "-w", folder])),
-                *jobs.items(),
-            ]:
+            for name, (log, arguments) in [("warming", (None, ["ingest", small_log, "-w", folder])), *jobs.items()]:
                 shutil.rmtree(folder, ignore_errors=True)
                 if log is not None:
                     run([UPWELL, "ingest", log, "-w", folder])

@@ -24,28 +24,9 @@ THINGS = [
 WAYS = ["buy {}", "{} price", "{} manual", "{} history", "red {}", "old {}", "{} repair", "{} drawing"]
 
 
-def row(
-    term,
-    status="None",
-    cost=0.0,
-    conversions=0.0,
-    impressions=10,
-    clicks=1,
-    keyword='"things"',
-    currency="USD",
-):
+def row(term, status="None", cost=0.0, conversions=0.0, impressions=10, clicks=1, keyword='"things"', currency="USD"):
     match = "Exact match" if status == "Added" else "Broad match"
-    return [
-        term,
-        match,
-        status,
-        keyword,
-        f"{impressions:,}",
-        clicks,
-        currency,
-        f"{cost:.2f}",
-        f"{conversions:.2f}",
-    ]
+    return [term, match, status, keyword, f"{impressions:,}", clicks, currency, f"{cost:.2f}", f"{conversions:.2f}"]
 
 
 def report_text(rows, dates="March 1, 2026 - March 7, 2026", withheld=50.0, header=HEADER, **dialect):
@@ -63,6 +44,4 @@ def account(is_added, seed=0):
     """A row for each way to ask for each thing, with impressions that say nothing."""
     rng = np.random.default_rng(seed)
     terms = [way.format(thing) for thing, way in product(THINGS, WAYS)]
-    return [
-        row(term, "Added" if is_added(term) else "None", impressions=rng.integers(1, 99)) for term in terms
-    ]
+    return [row(term, "Added" if is_added(term) else "None", impressions=rng.integers(1, 99)) for term in terms]

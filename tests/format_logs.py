@@ -7,23 +7,13 @@ from urllib.parse import quote_plus
 from small_logs import at
 
 BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
-AWKWARD = [
-    "café crème",
-    'tv 55" stand',
-    "salt & pepper",
-    "c++ 100% a=b",
-    "東京 地図",
-    "back\\slash",
-    "{curly} it's",
-]
+AWKWARD = ["café crème", 'tv 55" stand', "salt & pepper", "c++ 100% a=b", "東京 地図", "back\\slash", "{curly} it's"]
 
 
 def searches(count=60):
     """(time, user, query), far enough apart that no noise rule applies."""
     queries = [*AWKWARD, "oat milk", "tent", "null"]
-    return [
-        (at(n // 15, 40_000 + 97 * n), f"10.1.{n % 7}.9", queries[n % len(queries)]) for n in range(count)
-    ]
+    return [(at(n // 15, 40_000 + 97 * n), f"10.1.{n % 7}.9", queries[n % len(queries)]) for n in range(count)]
 
 
 def lines(records):
@@ -53,23 +43,13 @@ def solr(time, user, query, params="", end="hits=12 status=0 QTime=3", path="/se
 
 def ubi(time, user, query, **fields):
     stamp = f"{time:%Y-%m-%dT%H:%M:%S}.{time.microsecond // 1000:03}+0000"
-    return {
-        "query_id": f"q{time.timestamp()}",
-        "client_id": user,
-        "user_query": query,
-        "timestamp": stamp,
-    } | fields
+    return {"query_id": f"q{time.timestamp()}", "client_id": user, "user_query": query, "timestamp": stamp} | fields
 
 
 def ubi_event(time, query_id, action, document, ordinal=None, **fields):
     attributes = {"object": {"object_id": document}, "position": {"ordinal": ordinal}}
     stamp = int(time.timestamp() * 1000)
-    return {
-        "action_name": action,
-        "query_id": query_id,
-        "timestamp": stamp,
-        "event_attributes": attributes,
-    } | fields
+    return {"action_name": action, "query_id": query_id, "timestamp": stamp, "event_attributes": attributes} | fields
 
 
 def ga4(time, user, query, name="view_search_results", hours=0, **parameters):
@@ -80,10 +60,7 @@ def ga4(time, user, query, name="view_search_results", hours=0, **parameters):
         "event_timestamp": str(int(time.timestamp()) * 10**6),
         "event_name": name,
         "event_params": [
-            {
-                "key": key,
-                "value": slots | {"int_value" if isinstance(value, int) else "string_value": str(value)},
-            }
+            {"key": key, "value": slots | {"int_value" if isinstance(value, int) else "string_value": str(value)}}
             for key, value in values.items()
         ],
         "user_pseudo_id": user,
@@ -92,11 +69,7 @@ def ga4(time, user, query, name="view_search_results", hours=0, **parameters):
 
 
 def nested(time, user, query):
-    return {
-        "@timestamp": time.isoformat(),
-        "ctx": {"user": {"id": user}},
-        "request": {"params": {"q": query}},
-    }
+    return {"@timestamp": time.isoformat(), "ctx": {"user": {"id": user}}, "request": {"params": {"q": query}}}
 
 
 def json_access(time, user, query):
@@ -119,12 +92,8 @@ def written(name, rows=None):
 
 def console(rows, site="sc-domain:example.com"):
     """From (date, query, impressions)."""
-    header = (
-        "data_date,site_url,query,is_anonymized_query,country,search_type,impressions,clicks,sum_top_position"
-    )
-    cells = (
-        f"{day},{site},{query},{str(not query).lower()},deu,WEB,{count},1,9" for day, query, count in rows
-    )
+    header = "data_date,site_url,query,is_anonymized_query,country,search_type,impressions,clicks,sum_top_position"
+    cells = (f"{day},{site},{query},{str(not query).lower()},deu,WEB,{count},1,9" for day, query, count in rows)
     return lines([header, *cells])
 
 

@@ -25,21 +25,15 @@ class Log:
     def batch(self, day, users, clicks=(), rewordings=()):
         keys = pl.DataFrame({"query": list(users), "users": list(users.values())})
         keys = keys.with_columns(key=fingerprints(keys["query"], "english"), searches="users")
-        times = pl.Series(
-            [self.first_seen.setdefault(key, day * DAY + at) for at, key in enumerate(keys["key"])]
-        )
+        times = pl.Series([self.first_seen.setdefault(key, day * DAY + at) for at, key in enumerate(keys["key"])])
         keys = keys.with_columns(first_seen=times, novel=times >= WARM_UP * DAY).unique("key", keep="first")
         clicked = [(key_of(query), document, count) for query, document, count in clicks]
         reworded = [(key_of(query), key_of(following), count) for query, following, count in rewordings]
         return Batch(
             day,
             keys.sort("key"),
-            pl.DataFrame(
-                clicked, {"key": pl.UInt64, "document": pl.UInt64, "clicks": pl.Int64}, orient="row"
-            ),
-            pl.DataFrame(
-                reworded, {"key": pl.UInt64, "next_key": pl.UInt64, "users": pl.Int64}, orient="row"
-            ),
+            pl.DataFrame(clicked, {"key": pl.UInt64, "document": pl.UInt64, "clicks": pl.Int64}, orient="row"),
+            pl.DataFrame(reworded, {"key": pl.UInt64, "next_key": pl.UInt64, "users": pl.Int64}, orient="row"),
         )
 
     def day(self, day, users, **behaviour):

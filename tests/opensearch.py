@@ -39,12 +39,7 @@ def running(prefix, port):
         }
         with (folder / "output").open("w") as output:
             server = subprocess.Popen(
-                [home / "bin" / "opensearch"],
-                cwd=folder,
-                env=variables,
-                user=user,
-                stdout=output,
-                stderr=output,
+                [home / "bin" / "opensearch"], cwd=folder, env=variables, user=user, stdout=output, stderr=output
             )
         try:
             yield _when_ready(f"http://127.0.0.1:{port}", server, folder / "output")

@@ -27,11 +27,7 @@ def demand(query, daily, first_day=0, seed=0, hours=(0, 24)):
     rng = np.random.default_rng([seed, *query.encode()])
     return log_of(
         [
-            (
-                at(first_day + day, int(rng.integers(3600 * hours[0], 3600 * hours[1]))),
-                f"{query}/{day}/{n}",
-                query,
-            )
+            (at(first_day + day, int(rng.integers(3600 * hours[0], 3600 * hours[1]))), f"{query}/{day}/{n}", query)
             for day, count in enumerate(daily)
             for n in range(count)
         ]

@@ -27,10 +27,7 @@ class Cluster:
         port = str(free_port())
         self.address, self.workers = f"tcp://127.0.0.1:{port}", {}
         local = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
-        self._local, self.scheduler = (
-            local,
-            subprocess.Popen([DASK, "scheduler", "--port", port, *local], **QUIET),
-        )
+        self._local, self.scheduler = (local, subprocess.Popen([DASK, "scheduler", "--port", port, *local], **QUIET))
         self.client = Client(self.address, timeout=120, set_as_default=False)
 
     def staff(self):
@@ -42,9 +39,7 @@ class Cluster:
     def running(self):
         """The tasks in hand, by the name of their worker."""
         names = {address: info["name"] for address, info in self.client.scheduler_info()["workers"].items()}
-        return {
-            names[address]: tasks for address, tasks in self.client.processing().items() if address in names
-        }
+        return {names[address]: tasks for address, tasks in self.client.processing().items() if address in names}
 
 
 @pytest.fixture(scope="module")
@@ -68,9 +63,9 @@ def large_log(tmp_path_factory):
     """Over several blocks long."""
     path = tmp_path_factory.mktemp("logs") / "large.csv"
     log = upwell.simulate(60_000, days=30, seed=2).log
-    log.with_columns(
-        pl.col("query").replace("sofa", 'Sofá, "large"\nand soft'), padding=pl.lit("x" * 400)
-    ).write_csv(path)
+    log.with_columns(pl.col("query").replace("sofa", 'Sofá, "large"\nand soft'), padding=pl.lit("x" * 400)).write_csv(
+        path
+    )
     return path
 
 
@@ -106,9 +101,7 @@ def test_bulk_data_stays_on_the_shared_file_system(cluster, large_log, tmp_path)
         table = open_table(large_log)
         pieces = list(table.pieces(["query"]))
     assert len(pickle.dumps(pieces)) < 20_000
-    assert sum(len(pickle.loads(pickle.dumps(piece)).read().table) for piece in pieces) == len(
-        pl.read_csv(large_log)
-    )
+    assert sum(len(pickle.loads(pickle.dumps(piece)).read().table) for piece in pieces) == len(pl.read_csv(large_log))
 
 
 @pytest.mark.parametrize("coordinating", [False, True])
@@ -117,9 +110,7 @@ def test_a_worker_killed_part_way_changes_nothing(cluster, large_log, ingested, 
 
     def victim():
         running = cluster.running()
-        leaders = {
-            name for name, tasks in running.items() if any("coordinate" in str(task) for task in tasks)
-        }
+        leaders = {name for name, tasks in running.items() if any("coordinate" in str(task) for task in tasks)}
         under_way = sum(map(len, running.values())) > 1
         return under_way and leaders and (leaders if coordinating else set(running) - leaders).pop()
 

@@ -6,11 +6,7 @@ from upwell.arrays import stable_order
 from upwell.numbering import Numbering
 
 
-@given(
-    st.lists(
-        st.lists(st.integers(0, 30) | st.integers(0, 2**64 - 1) | st.integers(0, 9).map(lambda n: n << 32))
-    )
-)
+@given(st.lists(st.lists(st.integers(0, 30) | st.integers(0, 2**64 - 1) | st.integers(0, 9).map(lambda n: n << 32))))
 def test_numbering_matches_a_dictionary(batches):
     numbering, expected = Numbering(), {}
     for batch in batches:
@@ -24,6 +20,4 @@ def test_numbering_matches_a_dictionary(batches):
 
 @given(st.lists(st.integers(-5, 5)) | st.lists(st.integers(-(2**63), 2**63 - 1)))
 def test_stable_order_matches_a_stable_sort(values):
-    assert stable_order(np.array(values, np.int64)).tolist() == sorted(
-        range(len(values)), key=values.__getitem__
-    )
+    assert stable_order(np.array(values, np.int64)).tolist() == sorted(range(len(values)), key=values.__getitem__)

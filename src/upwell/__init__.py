@@ -16,18 +16,7 @@ if TYPE_CHECKING:
     from upwell.novelty.history import History
     from upwell.simulation.log import simulate
 
-__all__ = [
-    "History",
-    "UpwellError",
-    "Workspace",
-    "bids",
-    "cluster",
-    "demo",
-    "inspect",
-    "relevance",
-    "scan",
-    "simulate",
-]
+__all__ = ["History", "UpwellError", "Workspace", "bids", "cluster", "demo", "inspect", "relevance", "scan", "simulate"]
 
 # Loaded on first use, so that `upwell --help` starts at once.
 _HOMES = {

@@ -53,21 +53,15 @@ def _on_cluster(address: str, call: Callable[[], Any]) -> Any:
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise UpwellError(
-            f"No Dask scheduler answers at {address}; start one with: dask scheduler"
-        ) from error
+        raise UpwellError(f"No Dask scheduler answers at {address}; start one with: dask scheduler") from error
     with client:
         try:
             client.wait_for_workers(1, _WORKER_SECONDS)
             said, outcome = client.submit(_coordinate, call, pure=False).result()
         except TimeoutError as error:
-            raise UpwellError(
-                f"The scheduler at {address} has no workers; start some with: dask worker"
-            ) from error
+            raise UpwellError(f"The scheduler at {address} has no workers; start some with: dask worker") from error
         except (distributed.KilledWorker, CancelledError) as error:
-            raise UpwellError(
-                f"The cluster at {address} lost the job, and nothing was changed; try again."
-            ) from error
+            raise UpwellError(f"The cluster at {address} lost the job, and nothing was changed; try again.") from error
     for level, text in said:
         logger.log(level, "%s", text)
     if isinstance(outcome, Exception):

@@ -58,9 +58,7 @@ class Numbering:
 
 
 @kernel
-def _probe(
-    slots: Array, known: Array, count: int, hashes: Array, adding: bool, numbers: Array, first: Array
-) -> int:
+def _probe(slots: Array, known: Array, count: int, hashes: Array, adding: bool, numbers: Array, first: Array) -> int:
     size, added = U64(len(slots)), 0
     for row in range(len(hashes)):
         if row + _AHEAD < len(hashes):

@@ -20,9 +20,7 @@ class Period:
     def of(cls, days: Sequence[tuple[int, int]]) -> "Period":
         """From the first and last time on each day that has searches."""
         # Local midnights fall on a quarter hour of UTC, and a clock change moves them by an hour.
-        if not days or any(
-            last - first not in (0, DAY - HOUR) or first % (15 * MINUTE) for first, last in days
-        ):
+        if not days or any(last - first not in (0, DAY - HOUR) or first % (15 * MINUTE) for first, last in days):
             return cls(1, counted=False)
         gaps = [later - earlier for (earlier, _), (later, _) in pairwise(days)]
         if any(HOUR < gap % DAY < DAY - HOUR for gap in gaps):

@@ -29,9 +29,7 @@ def append(path, log):
 def watching(workspace, *sources, **options):
     alerts, stop = [], threading.Event()
     with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(
-            workspace.watch, *sources, interval="0.02s", on_alert=alerts.append, stop=stop, **options
-        )
+        running = pool.submit(workspace.watch, *sources, interval="0.02s", on_alert=alerts.append, stop=stop, **options)
         try:
             yield alerts
         finally:
@@ -42,12 +40,7 @@ def watching(workspace, *sources, **options):
 def test_an_alert_says_what_topics_says(shop, news):
     [alert] = shop.watch(news, once=True).to_dicts()
     [topic] = shop.topics().filter("significant").to_dicts()
-    assert (alert["label"], alert["kind"], alert["users"], alert["queries"]) == (
-        "kombucha",
-        "new",
-        21,
-        ["kombucha"],
-    )
+    assert (alert["label"], alert["kind"], alert["users"], alert["queries"]) == ("kombucha", "new", 21, ["kombucha"])
     assert [alert[name] for name in ("topic_id", "forecast", "low", "high")] == [
         topic[name] for name in ("topic_id", "forecast_7d", "low_7d", "high_7d")
     ]
@@ -56,13 +49,9 @@ def test_an_alert_says_what_topics_says(shop, news):
 
 def test_a_topic_alerts_once_and_again_when_it_has_grown_several_fold(shop, news):
     first = shop.watch(news, once=True)
-    append(
-        news, pl.concat([grocery(31, rate=4).filter(pl.col("time") >= at(30)), demand("kombucha", [30], 30)])
-    )
+    append(news, pl.concat([grocery(31, rate=4).filter(pl.col("time") >= at(30)), demand("kombucha", [30], 30)]))
     assert shop.watch(news, once=True).is_empty()
-    append(
-        news, pl.concat([grocery(32, rate=4).filter(pl.col("time") >= at(31)), demand("kombucha", [60], 31)])
-    )
+    append(news, pl.concat([grocery(32, rate=4).filter(pl.col("time") >= at(31)), demand("kombucha", [60], 31)]))
     [again] = shop.watch(news, once=True).to_dicts()
     assert "5-fold" in again["why"] and again["id"] != first["id"][0]
 
@@ -91,17 +80,11 @@ def test_rules_choose_the_alerts(shop, write_log, tmp_path, rules, expected):
 
 
 def test_each_segment_is_watched_by_itself(shop, tmp_path):
-    german = pl.concat([grocery(30, 4), demand("kombucha", [3, 6, 12], 27)]).with_columns(
-        country=pl.lit("DE")
-    )
+    german = pl.concat([grocery(30, 4), demand("kombucha", [3, 6, 12], 27)]).with_columns(country=pl.lit("DE"))
     french = grocery(30, 4, seed=1).with_columns(country=pl.lit("FR"))
     pl.concat([german, french]).write_csv(tmp_path / "log.csv")
-    (tmp_path / "shop/upwell.toml").write_text(
-        '[alerts]\nsegments = ["country=DE", "country=FR", "country=IT"]'
-    )
-    assert shop.watch(tmp_path / "log.csv", once=True).select("label", "segment").rows() == [
-        ("kombucha", "country=de")
-    ]
+    (tmp_path / "shop/upwell.toml").write_text('[alerts]\nsegments = ["country=DE", "country=FR", "country=IT"]')
+    assert shop.watch(tmp_path / "log.csv", once=True).select("label", "segment").rows() == [("kombucha", "country=de")]
 
 
 def test_a_wrong_rule_is_refused_before_anything_is_read(command, news, tmp_path):

@@ -73,9 +73,7 @@ def test_a_running_watch_retries_by_itself(news, tmp_path, receiver, key):
 
 def test_no_credential_is_shown_or_stored(watch, receiver, tmp_path, key):
     receiver.replies = [(500, {})] * 2
-    done = watch(
-        "--webhook", receiver.url("http").replace("//", "//ann:hunter2@"), "--notify", receiver.url("json")
-    )
+    done = watch("--webhook", receiver.url("http").replace("//", "//ann:hunter2@"), "--notify", receiver.url("json"))
     kept = done.out.encode() + done.err.encode() + b"".join(files_of(tmp_path / "shop").values())
     assert len(receiver.posts) == 2
     assert not any(secret in kept for secret in (b"hunter2", b"secret-path", base64.b64encode(key)))
@@ -91,8 +89,6 @@ def test_a_query_pings_nobody(command, write_log, receiver, tmp_path):
     assert "channel" in text and "<!" not in text and "@here" not in text
 
 
-@pytest.mark.parametrize(
-    "active", ["<@U1>", "[a](b)", "http://x.example", "shop.example", "*a*", "&lt;", "\x1b[2J"]
-)
+@pytest.mark.parametrize("active", ["<@U1>", "[a](b)", "http://x.example", "shop.example", "*a*", "&lt;", "\x1b[2J"])
 def test_markup_and_links_are_made_inert(active):
     assert active not in inert(f"see {active}")

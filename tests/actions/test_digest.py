@@ -35,19 +35,13 @@ def test_the_last_forecasts_are_those_that_topics_gave(folder):
     then = workspace.topics(as_of=at(35)).filter("significant").sort("label")
     table = workspace.digest(as_of=at(42)).drop_nulls("actual").sort("label")
     assert table["last_forecast"].to_list() == then["forecast_7d"].to_list()
-    assert table.select("label", "actual").rows() == [
-        ("eclipse glasses", 0),
-        ("fidget cube", 56),
-        ("matcha", 140),
-    ]
+    assert table.select("label", "actual").rows() == [("eclipse glasses", 0), ("fidget cube", 56), ("matcha", 140)]
 
 
 def test_a_digest_prints_or_is_sent(command, folder, receiver):
     printed = command("digest", "-w", folder, "--as-of", "2026-02-16").out
     assert "Grew\n- matcha: 140 searches, after 35" in printed and "actual 140" in printed
-    assert (
-        command("digest", "-w", folder, "--as-of", "2026-02-16", "--notify", receiver.url("json")).out == ""
-    )
+    assert command("digest", "-w", folder, "--as-of", "2026-02-16", "--notify", receiver.url("json")).out == ""
     [post] = receiver.posts
     assert "matcha: 140 searches" in post.json["message"] and "<!here>" not in post.json["message"]
     receiver.replies = [(500, {})]
@@ -56,9 +50,7 @@ def test_a_digest_prints_or_is_sent(command, folder, receiver):
 
 def test_a_quiet_week_and_the_first_week_have_a_digest(command, ingested, tmp_path):
     ingested(grocery(17), demand("matcha", [9, 9], first_day=15))
-    assert [row["change"] for row in command("digest", "-w", tmp_path / "workspace0", "--json").rows] == [
-        "appeared"
-    ]
+    assert [row["change"] for row in command("digest", "-w", tmp_path / "workspace0", "--json").rows] == ["appeared"]
     ingested(grocery(30))
     assert "No topic rose" in command("digest", "-w", tmp_path / "workspace1").out
 

@@ -97,9 +97,7 @@ def test_one_bad_line_in_a_small_addition_is_weighed_against_the_whole_file(foll
 
 
 @pytest.mark.parametrize(("start", "encoding"), [("", "utf-8"), ("\ufeff", "utf-8"), ("", "cp1252")])
-def test_a_running_watch_reads_only_new_bytes_and_the_whole_file_is_still_known(
-    tmp_path, monkeypatch, start, encoding
-):
+def test_a_running_watch_reads_only_new_bytes_and_the_whole_file_is_still_known(tmp_path, monkeypatch, start, encoding):
     log, workspace, stop = tmp_path / "searches.log", upwell.Workspace(tmp_path / "shop"), threading.Event()
     log.write_text(start + HEADER + lines(0, 300), encoding)
     additions, whole_reads = [lines(300, 302), "soon,milk\n", lines(302, 304).replace("query", "café")], []

@@ -30,15 +30,12 @@ def with_clicks(log):
 
 
 def with_rewordings(log):
-    again = log.filter(failing(log)).with_columns(
-        pl.col("time") + pl.duration(seconds=20), query=pl.lit("milk")
-    )
+    again = log.filter(failing(log)).with_columns(pl.col("time") + pl.duration(seconds=20), query=pl.lit("milk"))
     return pl.concat([log, again])
 
 
 @pytest.mark.parametrize(
-    ("showing", "column"),
-    [(with_results, "zero_results"), (with_clicks, "no_click"), (with_rewordings, "reworded")],
+    ("showing", "column"), [(with_results, "zero_results"), (with_clicks, "no_click"), (with_rewordings, "reworded")]
 )
 def test_failing_demand_ranks_above_larger_demand_that_is_answered(ingested, showing, column):
     workspace = ingested(showing(rising_log()))
@@ -91,19 +88,10 @@ def test_a_catalog_names_products_and_flags_topics_without_any(command, ingested
 def test_a_model_gives_the_chance_that_no_top_result_is_relevant(ingested):
     random = np.random.default_rng(0)
     match = random.random(1200)
-    judged = {
-        "query": np.arange(1200) // 10,
-        "doc": np.arange(1200),
-        "match": match,
-        "label": (match > 0.6) * 1,
-    }
+    judged = {"query": np.arange(1200) // 10, "doc": np.arange(1200), "match": match, "label": (match > 0.6) * 1}
     model = upwell.relevance.train(pl.DataFrame(judged), model="logistic")
     candidates = pl.DataFrame(
-        {
-            "query": ["Kombucha"] * 2 + ["matcha latte"] * 2,
-            "doc": list("abcd"),
-            "match": [0.1, 0.55, 0.9, 0.2],
-        }
+        {"query": ["Kombucha"] * 2 + ["matcha latte"] * 2, "doc": list("abcd"), "match": [0.1, 0.55, 0.9, 0.2]}
     )
     gaps = ingested(rising_log()).gaps(relevance=model, candidates=candidates)
     chances = model.predict(candidates)["probability"]
@@ -114,17 +102,11 @@ def test_a_model_gives_the_chance_that_no_top_result_is_relevant(ingested):
 
 def test_solr_is_only_searched_slowly_and_a_query_stays_a_string(command, ingested, tmp_path, receiver):
     hostile = 'kombucha" }, "delete": {"x'
-    ingested(
-        pl.concat([grocery(30), demand(hostile, [10, 20, 30], first_day=27)]),
-    )
-    (template := tmp_path / "query.json").write_text(
-        '{"query": {"edismax": {"query": "{{ query }}", "qf": "name"}}}'
-    )
+    ingested(pl.concat([grocery(30), demand(hostile, [10, 20, 30], first_day=27)]))
+    (template := tmp_path / "query.json").write_text('{"query": {"edismax": {"query": "{{ query }}", "qf": "name"}}}')
 
     def answer(post):
-        found = (
-            [] if "kombucha" in post.json["query"]["edismax"]["query"] else [{"id": "1", "name": ["Milk"]}]
-        )
+        found = [] if "kombucha" in post.json["query"]["edismax"]["query"] else [{"id": "1", "name": ["Milk"]}]
         return {"response": {"numFound": len(found), "docs": found}}
 
     receiver.answer, url = answer, f"http://127.0.0.1:{receiver.server_port}/solr/shop"
@@ -145,9 +127,7 @@ def test_variants_become_synonym_rules_with_their_evidence(command, ingested, tm
     known = [demand("dish washer", [9] * 30), demand("cauliflower", [9] * 30)]
     variants = [demand("Dishwasher,=>", [2, 2], first_day=25), demand("caulliflower", [1, 2], first_day=25)]
     ingested(grocery(30), *known, *variants, demand("cauliflowr", [1], first_day=25))
-    assert (
-        command("export", "synonyms", "-w", tmp_path / "workspace0", "-o", tmp_path / "rules.txt").status == 0
-    )
+    assert command("export", "synonyms", "-w", tmp_path / "workspace0", "-o", tmp_path / "rules.txt").status == 0
     assert [line for line in (tmp_path / "rules.txt").read_text().splitlines() if line][1:] == [
         "# joined or split words: 4 searches by 4 users",
         "dishwasher => dishwasher, dish washer",

@@ -18,17 +18,7 @@ def log(tmp_path):
 
 def test_scan_gives_the_promised_columns_as_json(command, log):
     done = command("scan", log, "--json", "--horizon", "6h", "7d")
-    promised = {
-        "topic_id",
-        "kind",
-        "label",
-        "queries",
-        "first_seen",
-        "searches",
-        "users",
-        "last_7d",
-        "previous_7d",
-    }
+    promised = {"topic_id", "kind", "label", "queries", "first_seen", "searches", "users", "last_7d", "previous_7d"}
     promised |= {"significant", "model", "forecast_6h", "low_7d", "high_7d"}
     assert promised <= set(done.rows[0])
     assert {row["label"] for row in done.rows} == {"saffron", *HOSTILE}
@@ -65,9 +55,7 @@ def test_times_are_read_and_shown_in_the_time_zone(command, tmp_path):
     command("ingest", tmp_path / "log.csv", "-w", tmp_path / "w", "--timezone", "Europe/Berlin")
     status = ["status", "-w", tmp_path / "w", "--json"]
     assert command(*status).rows[0]["first_time"] == "2026-06-30T22:30:00Z"
-    assert (
-        command(*status, "--timezone", "Europe/Berlin").rows[0]["first_time"] == "2026-07-01T00:30:00+02:00"
-    )
+    assert command(*status, "--timezone", "Europe/Berlin").rows[0]["first_time"] == "2026-07-01T00:30:00+02:00"
 
 
 def test_scan_shortens_the_warm_up_of_a_short_log_and_says_so(command, log):
@@ -108,10 +96,6 @@ def test_an_input_is_never_overwritten(command, log):
 
 
 def test_help_loads_no_heavy_library():
-    code = (
-        "import sys; from upwell.cli.main import run; run(['--help']); print(*sys.modules, file=sys.stderr)"
-    )
-    loaded = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, check=True
-    ).stderr.split()
+    code = "import sys; from upwell.cli.main import run; run(['--help']); print(*sys.modules, file=sys.stderr)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stderr.split()
     assert not {"numpy", "polars", "pyarrow", "numba", "duckdb"} & set(loaded)

@@ -17,14 +17,9 @@ def indexed(opensearch):
         client.call(
             "PUT",
             "",
-            {
-                "settings": {"number_of_shards": 2, "number_of_replicas": 0} | (settings or {}),
-                "mappings": mappings,
-            },
+            {"settings": {"number_of_shards": 2, "number_of_replicas": 0} | (settings or {}), "mappings": mappings},
         )
-        lines = [
-            line for row in table.to_dicts() for line in ({"index": {"_id": row[table.columns[0]]}}, row)
-        ]
+        lines = [line for row in table.to_dicts() for line in ({"index": {"_id": row[table.columns[0]]}}, row)]
         body = "".join(json.dumps(line, default=str) + "\n" for line in lines).encode()
         assert not client.call("POST", "_bulk", body, {"refresh": "true"})["errors"]
         return client

@@ -47,23 +47,17 @@ def test_an_index_is_read_in_pages_and_resumes_even_with_late_documents(engine, 
 
 
 def test_ubi_indexes_are_read_together_and_one_may_still_be_empty(engine, ingested):
-    queries = engine(
-        "queries", [ubi(at(0), "ann", "tent", query_id="a", query_response_hit_ids=["t1", "t2"])]
-    )
+    queries = engine("queries", [ubi(at(0), "ann", "tent", query_id="a", query_response_hit_ids=["t1", "t2"])])
     events = engine("events", [])
     workspace = ingested(queries, events)
     engine("events", [ubi_event(at(0, 5), "a", "click", "t2")])
     workspace.ingest(queries, events)
     for read in (workspace, ingested(queries.replace("queries", "*"))):
-        assert stored(read, "shown").select("query", "shown", "clicks").rows() == [
-            ("tent", ["t1", "t2"], ["t2"])
-        ]
+        assert stored(read, "shown").select("query", "shown", "clicks").rows() == [("tent", ["t1", "t2"], ["t2"])]
 
 
 def test_a_write_that_shows_after_later_ones_is_not_missed(engine, opensearch, ingested):
-    url = engine(
-        "log", [nested(time, None, query) | {"n": n} for n, (time, _, query) in enumerate(searches())]
-    )
+    url = engine("log", [nested(time, None, query) | {"n": n} for n, (time, _, query) in enumerate(searches())])
     name = url.rpartition("/")[2]
 
     def show(lowest):

@@ -74,17 +74,13 @@ def test_a_planted_gap_is_found_and_clicks_mend_the_ranking(indexed, command, tm
 def test_the_engine_loads_the_synonyms_and_finds_the_variants(indexed, ingested, tmp_path, form):
     known = {"dish washer": "Dishwasher,=>", "cauliflower": "caulliflower", "x-men 4.5": "xmen 4.5"}
     planted = [
-        log
-        for usual, variant in known.items()
-        for log in (demand(usual, [9] * 30), demand(variant, [2, 2], 25))
+        log for usual, variant in known.items() for log in (demand(usual, [9] * 30), demand(variant, [2, 2], 25))
     ]
     rules = ingested(grocery(30), *planted).export_synonyms(file := tmp_path / "rules", to=form)
     assert len(rules) == len(known)
     lines = {"type": "synonym_graph", "synonyms": file.read_text().splitlines()}
     analysis = (
-        json.loads(file.read_text())["analysis"]
-        if form == "settings"
-        else {"filter": {"upwell_synonyms": lines}}
+        json.loads(file.read_text())["analysis"] if form == "settings" else {"filter": {"upwell_synonyms": lines}}
     )
     analysis["analyzer"] = {
         "default_search": {"tokenizer": "standard", "filter": ["lowercase", "upwell_synonyms"]},

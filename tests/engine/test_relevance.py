@@ -82,12 +82,8 @@ def test_every_kind_of_field_reads_alike_in_python_and_painless(indexed):
     )
     client = indexed(table, added="date", **dict.fromkeys(["sku", "size", "tags", "offer"], "keyword"))
     definitions = {"id": "sku", "text": ["title"], "fields": table.columns[2:]}
-    ratings = table.select(
-        query=pl.format("tent {}", pl.int_range(300) % 20), docid="sku", rating=a + b + c + d + e
-    )
-    model = relevance.train(
-        relevance.collect(ratings, engine=client.url, definitions=definitions), portable=True
-    )
+    ratings = table.select(query=pl.format("tent {}", pl.int_range(300) % 20), docid="sku", rating=a + b + c + d + e)
+    model = relevance.train(relevance.collect(ratings, engine=client.url, definitions=definitions), portable=True)
     assert model.importances["importance"][4] > 0.05
     template = relevance.export(model, "painless", definitions=definitions).replace("{", '{"size":100,', 1)
     assert_scores_match(run_of(client, template, ["tent"]), model, client, definitions)
@@ -100,23 +96,12 @@ def test_collected_signals_are_those_of_a_plain_search_and_of_the_feature_set(st
     fields = store.signals.join(ratings, ["query", "doc_id"], how="semi").select(DEFINITIONS["fields"])
     assert collected.select(fields.columns).equals(fields.cast({pl.Float64: pl.Float32}))
     model = relevance.train(collected, model="tree", portable=True)
-    features = json.loads(relevance.export(model, "featureset", definitions=DEFINITIONS))["featureset"][
-        "features"
-    ]
-    rows = (
-        collected.filter(query="red tent")
-        .to_dummies("kind", separator="=")
-        .cast({pl.Boolean: int})
-        .fill_null(0)
-    )
+    features = json.loads(relevance.export(model, "featureset", definitions=DEFINITIONS))["featureset"]["features"]
+    rows = collected.filter(query="red tent").to_dummies("kind", separator="=").cast({pl.Boolean: int}).fill_null(0)
     for feature in features:
-        hits = products.call(
-            "POST", "_search", {"query": filled(feature["template"], "red tent"), "size": 800}
-        )
+        hits = products.call("POST", "_search", {"query": filled(feature["template"], "red tent"), "size": 800})
         scores = {hit["_id"]: hit["_score"] for hit in hits["hits"]["hits"]}
-        assert [scores.get(name, 0) for name in rows["doc_id"]] == pytest.approx(
-            rows[feature["name"]].to_list()
-        )
+        assert [scores.get(name, 0) for name in rows["doc_id"]] == pytest.approx(rows[feature["name"]].to_list())
 
 
 def test_absent_documents_are_counted_and_judges_averaged(products, notes):

@@ -43,9 +43,7 @@ def server(monkeypatch):
         ({"TOKEN": "t0ken"}, "Bearer t0ken"),
     ],
 )
-def test_credentials_come_from_the_environment_and_a_busy_engine_is_asked_again(
-    server, monkeypatch, variables, header
-):
+def test_credentials_come_from_the_environment_and_a_busy_engine_is_asked_again(server, monkeypatch, variables, header):
     for name, value in variables.items():
         monkeypatch.setenv(f"UPWELL_ENGINE_{name}", value)
     server.answers += [(429, ""), (200, '{"ok": 1}')]

@@ -102,9 +102,7 @@ def test_a_code_page_may_first_show_far_into_a_file(write):
 
 
 def test_a_damaged_byte_spoils_only_itself(write):
-    table = read_table(
-        write(b"query,id,clicks\ncaf\xe9,016,1\n" + b"milk,1,1\n" * 50_000 + saved(ROWS).encode())
-    )
+    table = read_table(write(b"query,id,clicks\ncaf\xe9,016,1\n" + b"milk,1,1\n" * 50_000 + saved(ROWS).encode()))
     assert table["query"].gather([0, -len(ROWS)]).to_list() == ["caf\ufffd", "café crème"]
 
 
@@ -136,12 +134,7 @@ def test_rows_left_out_are_named_by_line(write):
     (rows,) = (piece.read() for piece in open_table(write(text), ["query"]).pieces(["query"]))
     assert rows.table["query"].to_pylist() == ["a", "b\n,\nc", "e"]
     assert rows.positions().tolist() == [3, 5, 11]
-    assert rows.left_out == [
-        (4, NOT_DATA),
-        (9, "3 fields where the header has 2"),
-        (10, NOT_DATA),
-        (12, NOT_DATA),
-    ]
+    assert rows.left_out == [(4, NOT_DATA), (9, "3 fields where the header has 2"), (10, NOT_DATA), (12, NOT_DATA)]
 
 
 def test_a_heading_may_span_lines(write):
@@ -150,13 +143,7 @@ def test_a_heading_may_span_lines(write):
 
 
 def test_repeated_and_missing_headings_are_told_apart(write):
-    assert read_table(write("query,n,n,,n 3\na,1,2,3,4\n")).columns == [
-        "query",
-        "n",
-        "n 3",
-        "column 4",
-        "n 3 5",
-    ]
+    assert read_table(write("query,n,n,,n 3\na,1,2,3,4\n")).columns == ["query", "n", "n 3", "column 4", "n 3 5"]
 
 
 @pytest.mark.parametrize(
@@ -223,10 +210,7 @@ _TEXT = st.text('ab é,;"\t\n', max_size=6)
     st.lists(st.integers(0, 120), max_size=6),
 )
 def test_what_python_writes_reads_back_wherever_chunks_end(cells, delimiter, newline, cuts):
-    rows = [
-        (f"x{n}", left.replace(delimiter, ""), right.replace("\n", ""))
-        for n, (left, right) in enumerate(cells)
-    ]
+    rows = [(f"x{n}", left.replace(delimiter, ""), right.replace("\n", "")) for n, (left, right) in enumerate(cells)]
     data = saved([("id", "query", "term"), *rows], delimiter=delimiter, lineterminator=newline).encode()
     layout = Delimited.detect(data, ["query", "term"])
     chunks = [data[start:end] for start, end in pairwise([0, *sorted(cuts), len(data) + 120])]

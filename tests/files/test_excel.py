@@ -37,10 +37,7 @@ def test_titles_and_margins_change_nothing(workbook, corner, titles):
 
 @pytest.mark.parametrize("date_1904", [False, True])
 def test_typed_dates_and_times(workbook, date_1904):
-    rows = [
-        ["query", "day", "at", "moment"],
-        ["a", date(2026, 1, 2), time(9, 5), datetime(2026, 1, 2, 9, 5, 7)],
-    ]
+    rows = [["query", "day", "at", "moment"], ["a", date(2026, 1, 2), time(9, 5), datetime(2026, 1, 2, 9, 5, 7)]]
     rows += [["b", date(2026, 2, 1), time(23, 59, 59), datetime(2026, 2, 1)]]
     assert read_table(workbook({"Data": rows}, date_1904=date_1904)).rows() == [
         ("a", "2026-01-02", "09:05:00", "2026-01-02 09:05:07"),
@@ -65,11 +62,7 @@ def test_an_extract_is_not_counted_twice(workbook):
 
 
 def test_a_list_without_a_header(workbook):
-    assert upwell.cluster(workbook({"List": [["milk"], [], [7], ["a, b"]]}))["query"].to_list() == [
-        "milk",
-        "7",
-        "a, b",
-    ]
+    assert upwell.cluster(workbook({"List": [["milk"], [], [7], ["a, b"]]}))["query"].to_list() == ["milk", "7", "a, b"]
 
 
 def test_a_rejected_row_is_named_by_its_row_number(workbook, ingested):

@@ -114,9 +114,7 @@ def test_remote_parquet_and_workbooks(bucket):
         assert read_table(f"memory://logs/{name}").equals(frame)
 
 
-@pytest.mark.parametrize(
-    "address", ["memory://ann:hunter2@logs/x.csv", "nosuch://ann:hunter2@h/x?sig=hunter2"]
-)
+@pytest.mark.parametrize("address", ["memory://ann:hunter2@logs/x.csv", "nosuch://ann:hunter2@h/x?sig=hunter2"])
 def test_a_failure_shows_no_secret(address):
     with pytest.raises(UpwellError, match="Cannot read") as failure:
         read_table(address)

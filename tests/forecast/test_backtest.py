@@ -71,9 +71,7 @@ def test_ties_share_the_last_places_of_the_top_ten():
 def merging(ingested):
     """Two new topics, one of which gains a wording on day 23."""
     later = demand("kombucha ginger", [4, 4], 23)
-    return ingested(
-        grocery(30), demand("ginger kombucha", [6] * 9, 20), later, demand("saffron", [3] * 9, 20)
-    )
+    return ingested(grocery(30), demand("ginger kombucha", [6] * 9, 20), later, demand("saffron", [3] * 9, 20))
 
 
 def test_the_target_counts_members_and_later_joiners(merging):

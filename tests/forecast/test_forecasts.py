@@ -33,9 +33,7 @@ def counts(dates, series, rate=200):
     """Counts by period of steady staples, and of each query in `series`."""
     rng = np.random.default_rng(0)
     series = {query: rng.poisson(rate, len(dates)) for query in STAPLES} | series
-    rows = [
-        (day, query, int(n)) for query, each in series.items() for day, n in zip(dates, each, strict=True)
-    ]
+    rows = [(day, query, int(n)) for query, each in series.items() for day, n in zip(dates, each, strict=True)]
     return pl.DataFrame(rows, ["date", "query", "count"], orient="row").filter(pl.col("count") > 0)
 
 
@@ -53,9 +51,7 @@ def test_forecasts_lie_in_their_intervals_and_never_shrink_with_the_horizon(work
 def test_a_forecast_does_not_depend_on_what_else_is_asked_for(workspace):
     columns = "topic_id", "persistence", "forecast_7d", "low_7d", "high_7d"
     among_others = workspace.topics(horizon=HORIZONS, kind="all").filter(kind="new")
-    assert_frame_equal(
-        workspace.topics(horizon="7d", kind="new").select(columns), among_others.select(columns)
-    )
+    assert_frame_equal(workspace.topics(horizon="7d", kind="new").select(columns), among_others.select(columns))
 
 
 def test_last_is_the_last_period_and_zero_is_zero(workspace):

@@ -43,10 +43,7 @@ def test_rows_keep_their_order_and_their_order_changes_nothing(method):
 
 
 @settings(max_examples=25)
-@given(
-    st.lists(st.none() | st.text("abe1 .北!", max_size=9), max_size=8),
-    st.sampled_from(["default", "jaccard"]),
-)
+@given(st.lists(st.none() | st.text("abe1 .北!", max_size=9), max_size=8), st.sampled_from(["default", "jaccard"]))
 def test_ids_and_labels_come_from_members(queries, method):
     table = upwell.cluster(queries, method=method)
     assert table.columns == ["query", "topic_id", "label"]
@@ -58,13 +55,7 @@ def test_ids_and_labels_come_from_members(queries, method):
 
 
 def test_the_label_is_the_usual_well_spelt_phrase():
-    typed = [
-        "coffee grinder",
-        "coffee. grinder",
-        "coffe grinder",
-        "cofee grinder",
-        "steel coffee grinder sale",
-    ]
+    typed = ["coffee grinder", "coffee. grinder", "coffe grinder", "cofee grinder", "steel coffee grinder sale"]
     assert set(upwell.cluster(typed)["label"]) == {"coffee grinder"}
     assert set(upwell.cluster([*typed, *["Coffee Grinders"] * 3])["label"]) == {"Coffee Grinders"}
 
@@ -95,9 +86,7 @@ def made_up_words(count, rng):
 def test_planted_needs_are_found_among_unrelated_queries():
     rng = np.random.default_rng(0)
     words = made_up_words(3000, rng)
-    planted = [
-        " ".join(rng.choice(words[need * 5 :][:5], 3, replace=False)) for need in range(20) for _ in range(8)
-    ]
+    planted = [" ".join(rng.choice(words[need * 5 :][:5], 3, replace=False)) for need in range(20) for _ in range(8)]
     found = upwell.cluster(planted + [" ".join(three) for three in rng.choice(words, (3000, 3))])
     needs = found.head(len(planted)).with_columns(need=np.arange(len(planted)) // 8)
     assert needs.group_by("topic_id").agg(pl.col("need").n_unique())["need"].max() == 1
@@ -122,18 +111,12 @@ def test_a_word_that_many_share_gathers_no_large_topic(neighbour):
 def test_shared_boilerplate_makes_no_giant_topic(monkeypatch):
     monkeypatch.setattr(gathering, "_LARGE_GROUP", 10)
     words = made_up_words(9000, np.random.default_rng(2))
-    queries = (
-        ["ask us"] + [f"ask us {' '.join(words[at : at + 4])}" for at in range(0, 1200, 4)] + words[1200:]
-    )
+    queries = ["ask us"] + [f"ask us {' '.join(words[at : at + 4])}" for at in range(0, 1200, 4)] + words[1200:]
     assert upwell.cluster(queries)["topic_id"].value_counts()["count"].max() <= 10
 
 
 def test_the_papers_method_finds_the_papers_clusters():
-    execution = [
-        "coverage of saddam execution",
-        "videotape of saddam hussein execution",
-        "saddam hussein execution",
-    ]
+    execution = ["coverage of saddam execution", "videotape of saddam hussein execution", "saddam hussein execution"]
     game = ["need for speed carbon nikki", "free download of need for speed carbon", "need for speed carbon"]
     table = upwell.cluster([*execution, *game, "pruning roses"], method="jaccard", language="porter")
     assert groups(table) == sorted([sorted(execution), sorted(game), ["pruning roses"]])

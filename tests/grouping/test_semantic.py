@@ -13,14 +13,7 @@ from upwell.grouping.engine import Grouper
 tokenizers = pytest.importorskip("tokenizers")
 pytest.importorskip("onnxruntime")
 
-MEANINGS = [
-    ["[UNK]"],
-    ["sofa", "couch"],
-    ["car", "automobile"],
-    ["teapot"],
-    ["phone", "handset"],
-    ["14", "15"],
-]
+MEANINGS = [["[UNK]"], ["sofa", "couch"], ["car", "automobile"], ["teapot"], ["phone", "handset"], ["14", "15"]]
 WORDS = [word for words in MEANINGS for word in words]
 VECTORS = np.random.default_rng(0).normal(size=(len(MEANINGS), 64)).astype("<f4")
 VECTORS = np.repeat(VECTORS, [len(words) for words in MEANINGS], axis=0)
@@ -47,14 +40,10 @@ def model(tmp_path_factory):
 
     table = message((1, len(WORDS)), (1, 64), (2, 1), (8, b"table"), (9, VECTORS.tobytes()))
     node = message((1, b"table"), (1, b"input_ids"), (2, b"out"), (4, b"Gather"))
-    graph = message(
-        (1, node), (2, b"words"), (5, table), (11, tensor(b"input_ids", 7)), (12, tensor(b"out", 1))
-    )
+    graph = message((1, node), (2, b"words"), (5, table), (11, tensor(b"input_ids", 7)), (12, tensor(b"out", 1)))
     folder = tmp_path_factory.mktemp("model")
     (folder / "model.onnx").write_bytes(message((1, 8), (7, graph), (8, message((2, 13)))))
-    tokenizer = tokenizers.Tokenizer(
-        tokenizers.models.WordLevel({w: at for at, w in enumerate(WORDS)}, "[UNK]")
-    )
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.WordLevel({w: at for at, w in enumerate(WORDS)}, "[UNK]"))
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
     tokenizer.save(str(folder / "tokenizer.json"))
     return str(folder)
@@ -83,9 +72,7 @@ def test_a_list_that_the_model_cannot_read_is_grouped_by_words(model):
 
 
 def test_a_log_is_grouped_by_meaning_but_not_across_numbers(model):
-    log = shop({"sofa": 50, "phone 14": 50}, semantic=model).day(
-        1, {"couch": 20, "teapot": 20, "handset 15": 20}
-    )
+    log = shop({"sofa": 50, "phone 14": 50}, semantic=model).day(1, {"couch": 20, "teapot": 20, "handset 15": 20})
     assert log.together("sofa", "couch")
     assert log.row("couch")["reason"] == "same meaning"
     assert log.apart("sofa", "teapot", "phone 14", "handset 15")

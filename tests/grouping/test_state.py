@@ -10,17 +10,7 @@ from upwell.errors import UpwellError
 from upwell.grouping import memory, sparse
 from upwell.grouping.engine import Batch, Grouper
 
-NAMES = [
-    "dark souls",
-    "darksouls",
-    "dark suols",
-    "rocksmith",
-    "rock smith",
-    "forza",
-    "forza 4",
-    "halo 3",
-    "halo 4",
-]
+NAMES = ["dark souls", "darksouls", "dark suols", "rocksmith", "rock smith", "forza", "forza 4", "halo 3", "halo 4"]
 EXTRAS = ["", "", "", "xbox", "guide", "price", "limited edition", "北京"]
 
 

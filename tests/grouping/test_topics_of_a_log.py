@@ -24,12 +24,7 @@ from upwell.grouping import candidates
 )
 def test_other_ways_to_type_a_known_query_are_variants(known, typed, reason):
     row = shop({known: 400}).day(20, {typed: 10}).row(typed)
-    assert (row["topic"], row["via"], row["reason"], row["variant"]) == (
-        key_of(known),
-        key_of(known),
-        reason,
-        True,
-    )
+    assert (row["topic"], row["via"], row["reason"], row["variant"]) == (key_of(known), key_of(known), reason, True)
 
 
 def test_word_order_and_articles_do_not_part_a_topic():
@@ -78,15 +73,11 @@ def test_early_queries_about_a_new_thing_find_each_other():
 @pytest.mark.parametrize("day", [1, 20])
 def test_a_shared_brand_does_not_join_different_products(day):
     products = ["zorblax kettle", "zorblax ladder", "zorblax desk lamp"]
-    assert (
-        shop({"kettle": 9, "ladder": 9, "desk lamp": 9}).day(day, dict.fromkeys(products, 1)).apart(*products)
-    )
+    assert shop({"kettle": 9, "ladder": 9, "desk lamp": 9}).day(day, dict.fromkeys(products, 1)).apart(*products)
 
 
 def test_a_query_does_not_join_the_lesser_of_two_things_that_it_names():
-    log = shop({"madden": 300, "madden guide": 2, "madden cover": 2, "preorder": 6}).day(
-        1, {"madden preorder": 1}
-    )
+    log = shop({"madden": 300, "madden guide": 2, "madden cover": 2, "preorder": 6}).day(1, {"madden preorder": 1})
     assert log.apart("madden preorder", "preorder")
 
 
@@ -188,9 +179,7 @@ def test_a_topic_keeps_its_id_when_a_later_spelling_overtakes():
 
 
 def test_the_papers_method_joins_a_query_to_a_label():
-    log = shop(method="jaccard").day(
-        20, {"saddam hussein execution": 3, "videotape of saddam hussein execution": 1}
-    )
+    log = shop(method="jaccard").day(20, {"saddam hussein execution": 3, "videotape of saddam hussein execution": 1})
     log.day(21, {"saddam hussein execution full coverage": 1, "full moon calendar for gardeners": 1})
     row = log.row("saddam hussein execution full coverage")
     assert (row["topic"], row["reason"]) == (key_of("saddam hussein execution"), "matches the label")

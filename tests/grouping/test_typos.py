@@ -34,11 +34,7 @@ def test_distance_agrees_with_the_textbook(one, other):
 
 @pytest.mark.parametrize(
     ("one", "other", "expected"),
-    [
-        ("kettle", "kettel", typos.SLIP),
-        ("adidas", "addidas", typos.SLIP),
-        ("plant", "planet", typos.ONE_EDIT),
-    ],
+    [("kettle", "kettel", typos.SLIP), ("adidas", "addidas", typos.SLIP), ("plant", "planet", typos.ONE_EDIT)],
 )
 def test_swaps_and_doubled_letters_are_slips(one, other, expected):
     assert on_text(typos.distance, one, other) == on_text(typos.distance, other, one) == expected
@@ -66,8 +62,6 @@ def test_a_typo_of_a_typo_is_corrected():
     assert meant({"wheelbarrow": 900, "wheelbarow": 30, "whelbarow": 1})["whelbarow"] == "wheelbarrow"
 
 
-@pytest.mark.parametrize(
-    ("word", "other"), [("iran", "iraq"), ("ireland", "iceland"), ("australia", "austria")]
-)
+@pytest.mark.parametrize(("word", "other"), [("iran", "iraq"), ("ireland", "iceland"), ("australia", "austria")])
 def test_words_in_their_own_right_are_not_corrected(word, other):
     assert meant({word: 200, other: 50})[other] == other

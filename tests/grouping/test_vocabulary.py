@@ -14,9 +14,7 @@ def spelt(queries, known=None):
     words, vocabulary = read(pl.Series(queries, dtype=pl.String), known or Vocabulary.empty(), "english")
     starts, letters = vocabulary.letters
     texts = ["".join(map(chr, letters[start:end])) for start, end in pairwise(starts)]
-    return [
-        [texts[word] for word in words.take(np.array([row])).items] for row in range(words.rows)
-    ], vocabulary
+    return [[texts[word] for word in words.take(np.array([row])).items] for row in range(words.rows)], vocabulary
 
 
 @pytest.mark.parametrize(
@@ -33,10 +31,7 @@ def test_words_of_a_query(query, words):
 
 
 def test_long_queries_are_cut():
-    assert spelt(["word " * 5000, "字" * 5000])[0] == [
-        ["word"] * MOST_WORDS,
-        ["字", "字字"] * (MOST_WORDS // 2),
-    ]
+    assert spelt(["word " * 5000, "字" * 5000])[0] == [["word"] * MOST_WORDS, ["字", "字字"] * (MOST_WORDS // 2)]
 
 
 queries = st.lists(st.text("aB1. -é北京+#'", max_size=8), max_size=5)

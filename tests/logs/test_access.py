@@ -21,11 +21,7 @@ def users(workspace):
     return stored(workspace)["user"].n_unique()
 
 
-@given(
-    st.lists(
-        st.lists(st.sampled_from([*"aé+%=?4Cf", "%C3", "%a9", "%E2%82", "%ED%A0%80", "%F0%9F%98%80", "%26"]))
-    )
-)
+@given(st.lists(st.lists(st.sampled_from([*"aé+%=?4Cf", "%C3", "%a9", "%E2%82", "%ED%A0%80", "%F0%9F%98%80", "%26"]))))
 def test_parameters_are_decoded_as_the_standard_library_does(values):
     def decoded(value):
         raw = unquote_to_bytes(value.replace("+", " "))
@@ -80,16 +76,11 @@ def test_noise_is_stored_and_can_be_switched_on(ingested, write, rule, line):
 
 
 @pytest.mark.parametrize(
-    "target",
-    ["/?s={}&lang=en", "/find?cat=all&Ntt={}", "/suche?ref=top&begriff={}", "/x?search%5Bquery%5D={}"],
+    "target", ["/?s={}&lang=en", "/find?cat=all&Ntt={}", "/suche?ref=top&begriff={}", "/x?search%5Bquery%5D={}"]
 )
 def test_the_parameter_is_found(ingested, write, target):
     log = [request(time, target.format(quote_plus(query)), user) for time, user, query in searches()]
-    log += [
-        request(at(0, n), f"/list?sort=price{n}&s=xl&utm_term=a+{n}")
-        for n in range(100)
-        if "s=" not in target
-    ]
+    log += [request(at(0, n), f"/list?sort=price{n}&s=xl&utm_term=a+{n}") for n in range(100) if "s=" not in target]
     assert queries(ingested(write(lines(log)))) == [row[2] for row in searches()]
 
 
@@ -103,9 +94,7 @@ def test_the_parameter_and_path_can_be_named(ingested, write):
 def test_a_growing_log_keeps_its_parameter(ingested, write):
     start = [request(at(0), "/search?term=tent")]
     workspace = ingested(write(lines(start)))
-    workspace.ingest(
-        write(lines([*start, request(at(1), "/admin?q=jo"), request(at(2), "/search?term=stove")]))
-    )
+    workspace.ingest(write(lines([*start, request(at(1), "/admin?q=jo"), request(at(2), "/search?term=stove")])))
     assert queries(workspace) == ["tent", "stove"]
 
 
@@ -142,10 +131,7 @@ def test_the_common_format_has_no_referer_or_agent(ingested, write):
             r"%{X-Forwarded-For}i %t \"%r\" %>s \"%{Cookie}i\"",
             '1.2.3.4, 10.0.0.1 [{clf}] "GET /search?q={query} HTTP/1.1" 200 "a=1; sid={user}; b=2"',
         ),
-        (
-            "[$time_local]\t$msec\t${uri}\t$args\t$http_cookie",
-            "[{clf}]\t1.5\t/search\tq={query}\txsid=1; sid={user}",
-        ),
+        ("[$time_local]\t$msec\t${uri}\t$args\t$http_cookie", "[{clf}]\t1.5\t/search\tq={query}\txsid=1; sid={user}"),
         ('$time_local "$request" $cookie_sid', '{clf} "GET /search?q={query} HTTP/1.1" {user}'),
     ],
 )
@@ -186,16 +172,11 @@ def test_a_page_reached_from_results_is_a_click_in_whichever_file(ingested, writ
     ]
     workspace = ingested(write(lines(followed), "later"))
     workspace.ingest(write(lines(searched), "earlier"))
-    assert stored(workspace)["clicks"].to_list() == [
-        ["/item.php?id=9", "/item/4", "/pathfinder-kit"],
-        ["/item/5"],
-    ]
+    assert stored(workspace)["clicks"].to_list() == [["/item.php?id=9", "/item/4", "/pathfinder-kit"], ["/item/5"]]
     assert stored(workspace, as_of=at(0, 115))["clicks"].to_list() == [["/item/4"]]
 
 
 def test_a_table_of_urls_is_an_access_log(ingested):
     log = pl.DataFrame({"time": [at(0), at(1)], "ip": "a", "url": ["https://a.example/s?q=oat+milk", "/"]})
     assert queries(ingested(log)) == ["oat milk"]
-    assert queries(ingested(log.rename({"url": "href"}), query_column="href", query_param="q")) == [
-        "oat milk"
-    ]
+    assert queries(ingested(log.rename({"url": "href"}), query_column="href", query_param="q")) == ["oat milk"]

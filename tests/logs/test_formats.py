@@ -154,12 +154,7 @@ def test_inspect_shows_what_ingest_would_do_and_stores_nothing(command, write, t
 
 
 def damaged(text, rng):
-    marks = [bytes([byte]) for byte in b'"\\%&=?{}[]:, \r\x00\xff\xc3'] + [
-        b"null",
-        b"%ED%A0%80",
-        b"\\u",
-        b"9" * 30,
-    ]
+    marks = [bytes([byte]) for byte in b'"\\%&=?{}[]:, \r\x00\xff\xc3'] + [b"null", b"%ED%A0%80", b"\\u", b"9" * 30]
     for _ in range(40):
         place = rng.randrange(len(text))
         text = text[:place] + rng.choice([b"", *marks]) + text[place + rng.choice([0, 0, 1, 7, 60]) :]

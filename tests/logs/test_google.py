@@ -131,9 +131,7 @@ def test_a_file_without_dates_is_one_days_searches(ingested, write):
     assert daily(ingested(write("query\ntent\nstove\n"), date=at(0).date())) == [2]
 
 
-@pytest.mark.parametrize(
-    "title", ['"January 5, 2026 - January 11, 2026"', "5 January 2026 - 11 January 2026"]
-)
+@pytest.mark.parametrize("title", ['"January 5, 2026 - January 11, 2026"', "5 January 2026 - 11 January 2026"])
 @pytest.mark.parametrize("for_excel", [False, True])
 def test_an_ads_report_counts_impressions_on_the_first_day_of_its_range(ingested, write, title, for_excel):
     text = ads(title)

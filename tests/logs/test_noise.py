@@ -9,10 +9,7 @@ NOISE = {
     "navigational": ([(at(1, 5), "a", "www.example.com")], 1),
     "machine-made": ([(at(1, 5), "a", "1234567 7654321")], 1),
     "probe": ([(at(1, 5), "a", "<script>alert(1)</script>")], 1),
-    "fragment": (
-        [(at(1, 5 + n / 2), "a", typed) for n, typed in enumerate(["t", "te", "teb", "te", "tent"])],
-        4,
-    ),
+    "fragment": ([(at(1, 5 + n / 2), "a", typed) for n, typed in enumerate(["t", "te", "teb", "te", "tent"])], 4),
     "repeating": ([(at(1, 600 * n), "a", "tent") for n in range(25)], 5),
     "flooding": ([(at(1, n), "a", f"{n:03} catalogue") for n in range(70)], 70),
     "stray-time": ([(at(-20_000), "a", "tent"), (at(20_000), "a", "tent")], 2),
@@ -56,9 +53,7 @@ def test_an_id_behind_most_searches_is_unknown_and_not_a_flood(ingested):
 
 
 def test_a_segment_narrows_results(ingested):
-    log = grocery(2).with_columns(
-        Country=pl.when(pl.col("query") == "milk").then(pl.lit("DE")).otherwise(pl.lit("FR"))
-    )
+    log = grocery(2).with_columns(Country=pl.when(pl.col("query") == "milk").then(pl.lit("DE")).otherwise(pl.lit("FR")))
     workspace = ingested(log, warm_up="0")
     assert workspace.novel(segment="country=de")["query"].to_list() == ["milk"]
     with pytest.raises(UpwellError, match="the log has country"):

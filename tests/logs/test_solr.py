@@ -18,17 +18,8 @@ def test_only_the_first_page_of_a_persons_request_counts(ingested, write):
         "\tat org.apache.solr.Thing.run(Thing.java:1)",
     ]
     workspace = ingested(write(lines(log)))
-    assert stored(workspace, "results", segment="collection=shop").select("query", "results").rows() == [
-        ("tent", 0)
-    ]
-    assert aside(workspace) == {
-        "shard": 1,
-        "paging": 1,
-        "failed": 1,
-        "fragment": 1,
-        "empty": 1,
-        "not_search": 5,
-    }
+    assert stored(workspace, "results", segment="collection=shop").select("query", "results").rows() == [("tent", 0)]
+    assert aside(workspace) == {"shard": 1, "paging": 1, "failed": 1, "fragment": 1, "empty": 1, "not_search": 5}
     assert workspace.status(keep="shard")["searches"][0] == 2
 
 
@@ -46,9 +37,7 @@ def test_what_was_typed_is_taken_out_of_its_wrapping(ingested, write, query, par
 
 
 def test_older_layouts_json_requests_and_other_parameters(ingested, write):
-    start = (
-        "INFO  - 2026-01-05 11:04:22.077; org.apache.solr.core.SolrCore; [core1]  webapp=/solr path=/query "
-    )
+    start = "INFO  - 2026-01-05 11:04:22.077; org.apache.solr.core.SolrCore; [core1]  webapp=/solr path=/query "
     log = write(start + 'params={json={"query":"oat+milk"}&text=tent} hits=8 status=0 QTime=2 \n')
     found = stored(ingested(log, timezone="Europe/Berlin"))
     assert found.select("query", "time").row(0) == ("oat milk", at(0, 36_262).timestamp() * 10**6 + 77_000)

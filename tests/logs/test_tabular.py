@@ -110,13 +110,7 @@ def test_clicks_may_say_which_or_how_many(read, cells, column, values):
 
 def test_each_row_left_out_has_its_line_and_reason(read):
     lines = ["date,query,count", "2026-01-05,milk,1", "soon,rye,1", "2026-01-05,rye,1.5", ",rye,1", ",,"]
-    lines += [
-        f"2026-01-05,{'x' * 8193},1",
-        "date,query,count",
-        "#VALUE!,rye,1",
-        "2026-01-05,Total,2",
-        "Total,,3",
-    ]
+    lines += [f"2026-01-05,{'x' * 8193},1", "date,query,count", "#VALUE!,rye,1", "2026-01-05,Total,2", "Total,,3"]
     searches, left_out = read("\n".join(lines))
     assert searches["query"].to_list() == ["milk", "Total"]
     assert dict(left_out) == {
@@ -136,14 +130,9 @@ def test_each_row_left_out_has_its_line_and_reason(read):
     ],
 )
 def test_counts_by_period_give_what_their_first_days_give(saved, ingested, column, form, starts):
-    rows = [(start, "milk", 1204) for start in starts] + [
-        (starts[-2], "oat milk", 2500),
-        (starts[-1], "oat milk", 7),
-    ]
+    rows = [(start, "milk", 1204) for start in starts] + [(starts[-2], "oat milk", 2500), (starts[-1], "oat milk", 7)]
     clean = "date,query,count\n" + "".join(f"{start},{query},{count}\n" for start, query, count in rows)
-    typed = f"{column},query,count\n" + "".join(
-        f'{start:{form}},{query},"{count:,}"\n' for start, query, count in rows
-    )
+    typed = f"{column},query,count\n" + "".join(f'{start:{form}},{query},"{count:,}"\n' for start, query, count in rows)
     novel = ingested(saved(typed)).novel()
     assert novel.select("query", "searches").rows() == [("oat milk", 2507)]
     assert_frame_equal(novel, ingested(saved(clean, "clean.csv")).novel())

@@ -51,10 +51,7 @@ def test_typed_cells(cell):
 @pytest.mark.parametrize(
     ("text", "start"),
     [
-        *(
-            (text, "2026-01-12")
-            for text in ("2026-W03", "2026W3", "2026-W03-1", "Week 3, 2026", "KW 03/2026")
-        ),
+        *((text, "2026-01-12") for text in ("2026-W03", "2026W3", "2026-W03-1", "Week 3, 2026", "KW 03/2026")),
         *((text, "2026-02-01") for text in ("2026-02", "202602", "02/2026", "Feb 2026", "Feb-26", "2026M02")),
         *((text, "2026-01-12") for text in ("20260112", "46034", "Week of Jan 12, 2026", "12 janv. 2026")),
         ("2026-W01", "2025-12-29"),
@@ -114,12 +111,7 @@ def test_clock_changes_agree_with_zoneinfo(zone, day):
     st.lists(st.datetimes(datetime(1995, 1, 1), datetime(2060, 1, 1)), min_size=1, max_size=20),
     st.integers(-48, 56),
     st.sampled_from(
-        [
-            "%d/%m/%Y %H:%M:%S.%f%z",
-            "%a, %d %b %Y %I:%M:%S,%f %p %z",
-            "%B %d, %Y %T.%f %z",
-            "%Y%m%dT%H%M%S.%f%z",
-        ]
+        ["%d/%m/%Y %H:%M:%S.%f%z", "%a, %d %b %Y %I:%M:%S,%f %p %z", "%B %d, %Y %T.%f %z", "%Y%m%dT%H%M%S.%f%z"]
     ),
 )
 def test_what_strftime_writes_reads_back(times, quarters, form):

@@ -99,10 +99,7 @@ def test_a_search_event_counts_only_where_its_application_writes_no_query_record
         event(50, "y", "stove", "docs"),
         ubi_event(at(0, 55), "y", "click", "s1"),
     ]
-    assert outcomes(ingested(write(lines(log)))).select("query", "clicks").rows() == [
-        ("tent", []),
-        ("stove", ["s1"]),
-    ]
+    assert outcomes(ingested(write(lines(log)))).select("query", "clicks").rows() == [("tent", []), ("stove", ["s1"])]
 
 
 def test_ids_of_clients_and_queries_are_not_stored(ingested, write, tmp_path):
@@ -119,7 +116,5 @@ def test_tables_and_frames_hold_the_same_lists_and_duplicates_unite_them(ingeste
     )
     expected = [(["b", "a"], ["a", "b"], ["a"], ["a"]), (None, [], [], [])]
     assert stored(ingested(write(text)), "shown").select(OUTCOMES[1:]).rows() == expected
-    frame = pl.DataFrame(expected, OUTCOMES[1:], orient="row").with_columns(
-        time=at(0), query=pl.Series(["a", "b"])
-    )
+    frame = pl.DataFrame(expected, OUTCOMES[1:], orient="row").with_columns(time=at(0), query=pl.Series(["a", "b"]))
     assert stored(ingested(frame), "shown").select(OUTCOMES[1:]).rows() == expected

@@ -10,26 +10,15 @@ from small_logs import at, log_of
 
 from upwell.pipeline import view
 
-KEYS = {
-    "tent": "tent",
-    "Tents": "tent",
-    "oat milk": "oat milk",
-    "Oat-Milk": "oat milk",
-    "kayak": "kayak",
-    "mug": "mug",
-}
+KEYS = {"tent": "tent", "Tents": "tent", "oat milk": "oat milk", "Oat-Milk": "oat milk", "kayak": "kayak", "mug": "mug"}
 MINUTE, WARM_UP = timedelta(minutes=1), timedelta(days=1)
 WINDOWS = {"5m": 5, "10m": 10, "30m": 30, "1h": 60, "3h": 180, "1d": 1440, "7d": 10_080, "28d": 40_320}
 
 # Offsets crowd around the edges of steps and windows, and lie further apart than a typing pause.
 times = st.builds(
-    at,
-    st.sampled_from([0, 1, 1, 1, 2, 8, 29, 30]),
-    st.sampled_from([5, 10, 60, 65, 300, 305, 600, 605, 905, 86_395]),
+    at, st.sampled_from([0, 1, 1, 1, 2, 8, 29, 30]), st.sampled_from([5, 10, 60, 65, 300, 305, 600, 605, 905, 86_395])
 )
-rows = st.lists(
-    st.tuples(times, st.sampled_from(["a", "b", "c", None]), st.sampled_from(list(KEYS))), max_size=40
-)
+rows = st.lists(st.tuples(times, st.sampled_from(["a", "b", "c", None]), st.sampled_from(list(KEYS))), max_size=40)
 
 
 def novel_searches(log, cutoff):
@@ -59,9 +48,7 @@ def slow_repeats(novel, cutoff):
         first = searches[0][0]
         early = [user for time, user, _ in searches if time < first + 5 * MINUTE]
         count, users = len(early), len(set(early) - {None})
-        cells = [
-            ("searches", str(count) if count < 3 else "3-9" if count < 10 else "10+", 5, searches[count:])
-        ]
+        cells = [("searches", str(count) if count < 3 else "3-9" if count < 10 else "10+", 5, searches[count:])]
         cells += [("users", str(users) if users < 3 else "3+", 5, searches[count:])] * (users > 0)
         for by, bucket, wait, later in [*cells, ("all", "all", 0, searches[1:])]:
             for window, minutes in WINDOWS.items():
@@ -81,17 +68,14 @@ def test_novel_series_and_repeats(ingested, monkeypatch, log, cutoff, span_rows)
 
     table = workspace.novel(as_of=cutoff)
     assert sorted(table.select("key", "first_seen", "searches", "users").rows()) == sorted(
-        (key, found[0][0], len(found), len({user for _, user, _ in found} - {None}))
-        for key, found in novel.items()
+        (key, found[0][0], len(found), len({user for _, user, _ in found} - {None})) for key, found in novel.items()
     )
     for key, query in table.select("key", "query").rows():
         typed = Counter(spelling for _, _, spelling in novel[key])
         assert typed[query] == max(typed.values())
 
     series = [(KEYS[query], *step) for query, *step in workspace.series(all=True, as_of=cutoff).rows()]
-    assert sorted(series) == sorted(
-        (key, *step) for key, found in novel.items() for step in slow_series(found)
-    )
+    assert sorted(series) == sorted((key, *step) for key, found in novel.items() for step in slow_series(found))
     for key, found in list(novel.items())[:1]:
         assert workspace.series(key, span="28d", as_of=cutoff).rows() == list(slow_series(found))
 
@@ -100,9 +84,7 @@ def test_novel_series_and_repeats(ingested, monkeypatch, log, cutoff, span_rows)
 
 
 def test_a_longer_first_window_moves_queries_to_higher_buckets(ingested):
-    log = log_of(
-        [(at(0, 1), "z", "mug"), (at(2), "a", "tent"), (at(2, 1800), "b", "tent"), (at(9), "c", "mug")]
-    )
+    log = log_of([(at(0, 1), "z", "mug"), (at(2), "a", "tent"), (at(2, 1800), "b", "tent"), (at(9), "c", "mug")])
     workspace = ingested(log, warm_up="1d")
     assert set(workspace.repeats().filter(by="users")["bucket"]) == {"1"}
     assert set(workspace.repeats(first_window="1h").filter(by="users")["bucket"]) == {"2"}

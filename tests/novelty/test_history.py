@@ -35,18 +35,12 @@ def test_repeats_use_no_capacity():
 
 
 @pytest.mark.parametrize(
-    "column",
-    [list, iter, np.array, pd.Series, pl.Series, pa.array, lambda values: pa.chunked_array([values])],
+    "column", [list, iter, np.array, pd.Series, pl.Series, pa.array, lambda values: pa.chunked_array([values])]
 )
 def test_any_column_is_taken_as_it_is(column):
     history = upwell.History(100)
     history.add(column(["Oat Milk", "", "日本"]))
-    assert history.contains(column(["Oat Milk", "oat milk", "", "日本"])).to_list() == [
-        True,
-        False,
-        True,
-        True,
-    ]
+    assert history.contains(column(["Oat Milk", "oat milk", "", "日本"])).to_list() == [True, False, True, True]
 
 
 def test_nulls_are_never_seen():
@@ -63,18 +57,14 @@ def test_bits_are_set_where_the_format_says():
     primes = [number for number in range(2, 54) if all(number % divisor for divisor in range(2, number))]
     seed = (value * 0x9E3779B97F4A7C15 % 2**64) >> 32
     expected = np.zeros((blocks, 16), np.uint32)
-    expected[value * blocks >> 64] = [
-        1 << ((seed * (int(p ** (1 / 3) % 1 * 2**32) | 1) % 2**32) >> 27) for p in primes
-    ]
+    expected[value * blocks >> 64] = [1 << ((seed * (int(p ** (1 / 3) % 1 * 2**32) | 1) % 2**32) >> 27) for p in primes]
     assert layer.lanes.tolist() == expected.ravel().tolist()
 
 
 def test_the_commands_key_queries_and_keep_order(command, tmp_path):
     (tmp_path / "old.txt").write_text("Running Shoes\ncafé, large\n", "utf-8")
     (tmp_path / "ask.csv").write_text('id,query\n1,tent\n2,run shoe\n3,"CAFE large"\n4,\n')
-    assert (
-        command("history", "add", tmp_path / "old.txt", "-w", tmp_path / "w", "--json").rows[0]["keys"] == 2
-    )
+    assert command("history", "add", tmp_path / "old.txt", "-w", tmp_path / "w", "--json").rows[0]["keys"] == 2
     answers = command("history", "check", tmp_path / "ask.csv", "-w", tmp_path / "w", "--json").rows
     assert [(row["query"], row["seen"]) for row in answers] == [
         ("tent", False), ("run shoe", True), ("CAFE large", True), ("", False),

@@ -37,11 +37,7 @@ def test_folds_by_query_give_no_credit_for_remembering_a_query():
     )
 
     def error(protocol):
-        return (
-            relevance.compare(table, protocol=protocol, models=["knn:1"])
-            .filter(model="knn:1")["error"]
-            .item()
-        )
+        return relevance.compare(table, protocol=protocol, models=["knn:1"]).filter(model="knn:1")["error"].item()
 
     assert error("paper-fast") < 0.05
     assert error("queries") > 0.35
@@ -65,9 +61,7 @@ def test_sweeps_give_training_and_test_curves(judged):
 
 
 def test_ids_are_signals_only_under_the_papers_protocols(judged):
-    leaky = judged.sort("grade").with_columns(
-        doc_id=pl.int_range(pl.len()), query_id=pl.col("query_id").rank("dense")
-    )
+    leaky = judged.sort("grade").with_columns(doc_id=pl.int_range(pl.len()), query_id=pl.col("query_id").rank("dense"))
     assert relevance.compare(leaky, protocol="paper-fast", models=["tree"], with_ids=True)["error"][0] < 0.02
     with pytest.raises(UpwellError, match="only for --protocol"):
         relevance.compare(leaky, with_ids=True)

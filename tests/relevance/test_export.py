@@ -23,16 +23,7 @@ def xgboost_scores(text, columns):
             assert node.keys() == {"nodeid", "leaf"}
             return F(node["leaf"])
         yes, no = node["children"]
-        assert node.keys() == {
-            "nodeid",
-            "depth",
-            "split",
-            "split_condition",
-            "yes",
-            "no",
-            "missing",
-            "children",
-        }
+        assert node.keys() == {"nodeid", "depth", "split", "split_condition", "yes", "no", "missing", "children"}
         assert (yes["nodeid"], no["nodeid"]) == (node["yes"], node["no"])
         x = columns[node["split"]]
         goes_yes = np.where(np.isnan(x), node["missing"] == node["yes"], x < F(node["split_condition"]))

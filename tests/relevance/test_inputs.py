@@ -49,10 +49,7 @@ def test_svmlight_as_scikit_learn_writes_it(tmp_path, side_file):
 )
 def test_ratings_join_a_table_of_signals(written, name, text):
     signals = written("signals.csv", "qid,query,doc_id,bm25,grade\n9,milk,12,1.5,0\n8,'-5% off,11,4,3\n")
-    assert read(written(name, text), signals=signals).drop("query_id").rows() == [
-        ("11", 3, 4),
-        ("12", 0, 1.5),
-    ]
+    assert read(written(name, text), signals=signals).drop("query_id").rows() == [("11", 3, 4), ("12", 0, 1.5)]
 
 
 def test_signals_may_describe_documents_alone_and_absent_ones_are_counted(written, notes):
@@ -77,9 +74,7 @@ def test_only_real_signals_are_learned_from(judged):
 def test_every_kind_of_table_reads_alike(judged, tmp_path):
     judged.write_parquet(tmp_path / "a.parquet")
     judged.write_ndjson(tmp_path / "a.jsonl")
-    judged.write_csv(
-        tmp_path / "a.csv", separator=";", decimal_comma=True, null_value="n/a", line_terminator="\r"
-    )
+    judged.write_csv(tmp_path / "a.csv", separator=";", decimal_comma=True, null_value="n/a", line_terminator="\r")
     for source in (*tmp_path.iterdir(), judged.to_pandas(), judged.to_arrow()):
         assert read(source).equals(read(judged))
 

@@ -42,9 +42,7 @@ def test_judgements_beat_raw_click_rate(ingested, churn):
     store = simulate_shop(12_000, churn=churn, seed=1)
     table = with_truth(relevance.judge(ingested(store.log)), store)
     ours, raw = (
-        relevance.evaluate(store.truth, table.select("query", "docid", score=name), metrics=["ndcg@3"])[
-            "value"
-        ][0]
+        relevance.evaluate(store.truth, table.select("query", "docid", score=name), metrics=["ndcg@3"])["value"][0]
         for name in ("appeal", "raw")
     )
     assert ours > raw + 0.01
@@ -60,9 +58,7 @@ def test_attention_is_recovered_where_rankings_vary(ingested, bias):
 def test_confident_ratings_are_right_more_often_and_intervals_hold(store, workspace):
     table = with_truth(relevance.judge(workspace), store)
     right, confidence = pl.col("rating") == pl.col("grade"), pl.col("confidence")
-    sure, unsure = table.select(
-        a=right.filter(confidence > 0.8).mean(), b=right.filter(confidence < 0.4).mean()
-    ).row(0)
+    sure, unsure = table.select(a=right.filter(confidence > 0.8).mean(), b=right.filter(confidence < 0.4).mean()).row(0)
     assert sure > unsure + 0.05
     assert set(table.filter(clicks=0)["rating"]) == {0}
     truth = table["grade"].replace_strict(dict(enumerate(APPEAL)))
@@ -84,9 +80,7 @@ def test_rare_and_personal_queries_stay_private(ingested, notes):
             *((user, "order for jo@example.com", "a b", "a") for user in "uv"),
         )
     )
-    assert relevance.judge(workspace, min_confidence=0).select(
-        "query", "docid", "views", "clicks"
-    ).rows() == [
+    assert relevance.judge(workspace, min_confidence=0).select("query", "docid", "views", "clicks").rows() == [
         ("red kettles", "b", 4, 4),
         ("red kettles", "a", 4, 0),
     ]

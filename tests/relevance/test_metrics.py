@@ -51,21 +51,15 @@ def test_trec_files_follow_trec_evals_rules(written):
     run = written("run", "1 Q0 d10 1 5 x\n1 Q0 d9 2 5 x\n1 Q0 d3 3 7 x\n3 Q0 a 1 1 x\n")
     expected = by_the_book([0, 0, 2], [0, 2, 1])
     assert values(relevance.evaluate(qrels, run, metrics=list(expected))) == pytest.approx(expected)
-    assert values(relevance.evaluate(qrels, run, metrics=["mrr"], complete=True)) == pytest.approx(
-        {"mrr": 1 / 6}
-    )
+    assert values(relevance.evaluate(qrels, run, metrics=["mrr"], complete=True)) == pytest.approx({"mrr": 1 / 6})
 
 
 @pytest.mark.parametrize(("gain", "barren"), [("trec_eval", 0), ("exponential", 0), ("lightgbm", 1)])
 def test_gain_conventions(gain, barren):
     grades, scores = np.array([3, 0, 1, 2]), [0.1, 0.4, 0.3, 0.2]
-    table = pl.DataFrame(
-        {"qid": [1] * 4 + [2], "doc": range(5), "grade": [*grades, 0], "score": [*scores, 1]}
-    )
+    table = pl.DataFrame({"qid": [1] * 4 + [2], "doc": range(5), "grade": [*grades, 0], "score": [*scores, 1]})
     first = ndcg_score([grades if gain == "trec_eval" else 2**grades - 1], [scores])
-    assert values(relevance.evaluate(table, table, gain=gain))["ndcg@10"] == pytest.approx(
-        (first + barren) / 2
-    )
+    assert values(relevance.evaluate(table, table, gain=gain))["ndcg@10"] == pytest.approx((first + barren) / 2)
 
 
 def test_runs_are_tested_against_the_best_query_by_query(judged):

@@ -35,8 +35,7 @@ def test_the_default_beats_plain_lightgbm_and_is_calibrated(judged, unseen, mode
     peer = lightgbm.LGBMClassifier(verbose=-1, n_jobs=1).fit(plain(judged), judged["grade"].to_numpy() > 0)
     probabilities = model.predict(unseen)["probability"].to_numpy()
     assert (
-        roc_auc_score(relevant, probabilities)
-        > roc_auc_score(relevant, peer.predict_proba(plain(unseen))[:, 1]) + 0.05
+        roc_auc_score(relevant, probabilities) > roc_auc_score(relevant, peer.predict_proba(plain(unseen))[:, 1]) + 0.05
     )
     assert calibration_error(probabilities, relevant) < 0.04
     assert model.calibration["rows"].sum() == len(judged)
@@ -81,11 +80,7 @@ def test_every_model_learns_and_survives_saving(judged, unseen, tmp_path, name):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [
-        ({"version": 99}, "newer Upwell"),
-        ({"scorer": {"type": "pickle"}}, "damaged"),
-        ({"format": ""}, "not a"),
-    ],
+    [({"version": 99}, "newer Upwell"), ({"scorer": {"type": "pickle"}}, "damaged"), ({"format": ""}, "not a")],
 )
 def test_a_foreign_model_file_is_refused(model, tmp_path, change, message):
     model.save(path := tmp_path / "model")
@@ -109,9 +104,7 @@ def test_scorers_agree_with_the_libraries():
         (classic.radial_svm(FEATURES, RELEVANT, 1), radial, 0.01),
     ]:
         assert scorer.score(FEATURES, None) == pytest.approx(expected, abs=tolerance)
-    assert (
-        (classic.adaboost(FEATURES, RELEVANT, 50).score(FEATURES, None) > 0) == stumps.predict(FEATURES)
-    ).all()
+    assert ((classic.adaboost(FEATURES, RELEVANT, 50).score(FEATURES, None) > 0) == stumps.predict(FEATURES)).all()
 
 
 def test_accuracy_settles_a_drawn_vote():
@@ -132,9 +125,7 @@ def test_the_networks_gradient_matches_finite_differences():
 
 
 def test_group_statistics_match_polars():
-    table = pl.DataFrame(
-        {"query": np.repeat([0, 1, 2], [1, 6, 9]), "x": np.random.default_rng(0).integers(4, size=16)}
-    )
+    table = pl.DataFrame({"query": np.repeat([0, 1, 2], [1, 6, 9]), "x": np.random.default_rng(0).integers(4, size=16)})
     x, size = pl.col("x"), pl.len()
     gap, spread = x - x.mean(), x.std(ddof=0)
     wanted = [gap, x.mean(), spread, x.min(), x.max(), x.max() - x, x - x.min(), (gap / spread).fill_nan(0)]
@@ -142,9 +133,7 @@ def test_group_statistics_match_polars():
     columns.append((size.over("query", "x") - 1) / size.over("query"))
     found = np.empty((16, len(STATISTICS)))
     fill_statistics(table.select("x").to_numpy(), np.array([0, 1, 7, 16]), STATISTICS, found)
-    assert found == pytest.approx(
-        table.select(**dict(zip(STATISTICS, columns, strict=True))).to_numpy(), abs=1e-6
-    )
+    assert found == pytest.approx(table.select(**dict(zip(STATISTICS, columns, strict=True))).to_numpy(), abs=1e-6)
 
 
 def test_the_papers_scalings():

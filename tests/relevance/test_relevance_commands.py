@@ -39,9 +39,7 @@ def test_from_judgements_to_a_run_and_an_export(command, tmp_path, monkeypatch):
         ("judge -w nowhere", "nowhere"),
     ],
 )
-def test_a_mistake_gets_one_message_and_changes_nothing(
-    command, judged, tmp_path, monkeypatch, line, message
-):
+def test_a_mistake_gets_one_message_and_changes_nothing(command, judged, tmp_path, monkeypatch, line, message):
     monkeypatch.chdir(tmp_path)
     judged.write_csv("judged.csv")
     done = command("relevance", *line.split())

@@ -33,9 +33,7 @@ def test_a_seed_fixes_the_log():
 
 
 def test_the_command_writes_the_truth_beside_the_log(command, tmp_path):
-    done = command(
-        "simulate", "-o", tmp_path / "log.csv", "--searches", "900", "--topics", "4", "--days", "9"
-    )
+    done = command("simulate", "-o", tmp_path / "log.csv", "--searches", "900", "--topics", "4", "--days", "9")
     assert "simulated" in done.err
     assert pl.read_csv(tmp_path / "log.csv").columns == ["time", "user", "query"]
     assert {"topic", "shape", "queries"} <= set(json.loads((tmp_path / "log.truth.json").read_text())[0])

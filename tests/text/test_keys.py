@@ -109,6 +109,4 @@ def test_siphash_matches_the_vectors_of_its_paper():
 
 def test_topic_ids_are_sixteen_hex_digits():
     values = [0, 255, MASK]
-    assert topic_ids(pl.Series(np.array(values, np.uint64))).to_list() == [
-        struct.pack(">Q", v).hex() for v in values
-    ]
+    assert topic_ids(pl.Series(np.array(values, np.uint64))).to_list() == [struct.pack(">Q", v).hex() for v in values]

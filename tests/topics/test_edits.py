@@ -32,9 +32,7 @@ def test_edits(edited, setting, expected):
     assert edited(setting) == expected
 
 
-@pytest.mark.parametrize(
-    "setting", ['mute = "couch"', 'merge = ["couch"]', "rename = 3", "silence = []", "mute = ["]
-)
+@pytest.mark.parametrize("setting", ['mute = "couch"', 'merge = ["couch"]', "rename = 3", "silence = []", "mute = ["])
 def test_a_malformed_edit_is_refused(edited, setting):
     with pytest.raises(UpwellError):
         edited(setting)

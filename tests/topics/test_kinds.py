@@ -57,14 +57,8 @@ def test_a_spike_that_is_over_is_no_longer_listed(ingested):
 
 
 def test_a_growing_topic_stays_listed_past_28_days(ingested):
-    workspace = ingested(
-        grocery(46), demand("kombucha", [1] + [0] * 20 + [2, 2, 3, 4, 5, 6, 8, 9, 12, 15], 15)
-    )
-    assert [listed(workspace, day)["kombucha"]["kind"] for day in (42, 44, 46)] == [
-        "new",
-        "surging",
-        "surging",
-    ]
+    workspace = ingested(grocery(46), demand("kombucha", [1] + [0] * 20 + [2, 2, 3, 4, 5, 6, 8, 9, 12, 15], 15))
+    assert [listed(workspace, day)["kombucha"]["kind"] for day in (42, 44, 46)] == ["new", "surging", "surging"]
 
 
 def test_the_same_few_searches_mean_more_after_a_longer_history(ingested):
@@ -85,10 +79,7 @@ def test_one_person_repeating_themselves_is_no_topic(ingested):
 def test_bursts_are_marked_and_rank_below_sustained_demand(ingested):
     scripted = demand("gift card", [60, 0, 0, 70, 0, 0], first_day=36, hours=(2, 4))
     topics = listed(ingested(grocery(), scripted, demand("kombucha", [3] * 6, 36)), 42, kind=None)
-    assert [(label, row["bursty"]) for label, row in topics.items()][:2] == [
-        ("kombucha", False),
-        ("gift card", True),
-    ]
+    assert [(label, row["bursty"]) for label, row in topics.items()][:2] == [("kombucha", False), ("gift card", True)]
 
 
 def test_a_topic_in_its_first_hours_is_not_a_burst(ingested):
@@ -97,9 +88,7 @@ def test_a_topic_in_its_first_hours_is_not_a_burst(ingested):
 
 
 def test_a_variant_counts_towards_what_it_stands_for(ingested):
-    workspace = ingested(
-        grocery(), demand("peanut butter", [9] * 42), demand("peanutbutter", [2, 2], first_day=40)
-    )
+    workspace = ingested(grocery(), demand("peanut butter", [9] * 42), demand("peanutbutter", [2, 2], first_day=40))
     variant = listed(workspace, 42)["peanutbutter"]
     assert (variant["kind"], variant["stands_for"], variant["searches"]) == ("variant", "peanut butter", 4)
     assert workspace.series(topic=variant["topic_id"], step="7d")["searches"].sum() == 9 * 42 + 4

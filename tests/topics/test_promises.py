@@ -83,9 +83,7 @@ def test_only_what_two_users_typed_is_shown(ingested):
 
 def test_a_topic_of_one_off_queries_is_labelled_by_the_words_they_share(ingested, tmp_path):
     typed = ["does zorblat serum work for alice", "zorblat serum rash bob", "carol asks", "dave asks not"]
-    workspace = ingested(
-        grocery(30), log_of([(at(29, 60 * n), f"u{n}", query) for n, query in enumerate(typed)])
-    )
+    workspace = ingested(grocery(30), log_of([(at(29, 60 * n), f"u{n}", query) for n, query in enumerate(typed)]))
     merges = [typed[:2], [typed[2], "tofu"], [typed[3], "quinoa"]]
     workspace.ingest(log_of([(at(29, 500), "x", "tofu"), (at(29, 600), "y", "quinoa")]))
     (tmp_path / "workspace0" / "upwell.toml").write_text(f"[topics]\nmerge = {merges}\n")

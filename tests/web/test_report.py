@@ -28,10 +28,7 @@ def test_the_first_screen_agrees_with_topics(visit, report, stocked):
     assert shown(page) == topics["label"].to_list()
     first = topics.row(0, named=True)
     cells = page.locator("#topics tbody tr").first.inner_text()
-    assert (
-        f"{first['forecast_7d']:,.0f}" in cells
-        and f"{first['low_7d']:,.0f} to {first['high_7d']:,.0f}" in cells
-    )
+    assert f"{first['forecast_7d']:,.0f}" in cells and f"{first['low_7d']:,.0f} to {first['high_7d']:,.0f}" in cells
     assert page.locator("#topics tbody tr").first.bounding_box()["y"] < 500
     for section, label in {"gaps": "kombucha", "falling": "ice lolly", "variants": "bananna"}.items():
         assert label in page.locator(f"[aria-labelledby={section}]").inner_text()
@@ -103,18 +100,14 @@ def test_the_report_stays_small_however_many_and_long_the_queries(ingested):
     def query(number):
         return " ".join(f"\"'{chr(0x4E00 + number * 7 + word)}&{number}x{word}'\"" for word in range(40))
 
-    page = ingested(
-        grocery(20), *(demand(query(number), [2, 2], first_day=18) for number in range(400))
-    ).report(keep=["all"])
-    assert (
-        1_000_000 < len(page.html.encode()) < 5_000_000 and "least important topics are left out" in page.html
+    page = ingested(grocery(20), *(demand(query(number), [2, 2], first_day=18) for number in range(400))).report(
+        keep=["all"]
     )
+    assert 1_000_000 < len(page.html.encode()) < 5_000_000 and "least important topics are left out" in page.html
 
 
 def test_scan_writes_a_report_and_never_over_its_log(command, tmp_path):
-    (log := tmp_path / "log.csv").write_text(
-        csv_text(pl.concat([grocery(20), demand("kombucha", [9, 9], 18)]))
-    )
+    (log := tmp_path / "log.csv").write_text(csv_text(pl.concat([grocery(20), demand("kombucha", [9, 9], 18)])))
     assert command("scan", log, "--report", log).status == 2
     assert command("scan", log, "--report", tmp_path / "r.html", "--json").rows[0]["label"] == "kombucha"
     assert "kombucha" in (tmp_path / "r.html").read_text("utf-8")

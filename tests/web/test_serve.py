@@ -20,12 +20,7 @@ TOKEN = "a-token-of-some-length"
 @pytest.fixture(scope="module")
 def model():
     match = np.random.default_rng(0).random(600)
-    judged = {
-        "query": np.arange(600) // 10,
-        "doc": np.arange(600),
-        "match": match,
-        "label": (match > 0.6) * 1,
-    }
+    judged = {"query": np.arange(600) // 10, "doc": np.arange(600), "match": match, "label": (match > 0.6) * 1}
     return upwell.relevance.train(pl.DataFrame(judged), model="logistic")
 
 
@@ -76,10 +71,7 @@ def test_scores_equal_the_models_and_requests_are_limited(url, model):
     assert [row["probability"] for row in scored] == pytest.approx(expected["probability"].to_list())
     assert "match" in requests.post(f"{url}/api/score", json={"candidates": [{"other": 1}]}).json()["detail"]
     assert requests.post(f"{url}/api/score", json={"candidates": [{"match": 1}] * 1001}).status_code == 422
-    assert (
-        requests.post(f"{url}/api/score", json={"candidates": [{"match": "x" * 2_200_000}]}).status_code
-        == 413
-    )
+    assert requests.post(f"{url}/api/score", json={"candidates": [{"match": "x" * 2_200_000}]}).status_code == 413
     assert requests.delete(f"{url}/api/topics").status_code == 405
 
 

@@ -23,13 +23,7 @@ PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(
     [
         f"upwell.{name}"
-        for name in (
-            "cli.main",
-            "api.workspace",
-            "pipeline.ingest",
-            "pipeline.watching",
-            "pipeline.compaction",
-        )
+        for name in ("cli.main", "api.workspace", "pipeline.ingest", "pipeline.watching", "pipeline.compaction")
     ]
 )
 
@@ -94,9 +88,7 @@ def test_a_kill_at_any_moment_loses_and_doubles_nothing(name, scene, fresh, comm
             process = started(*arguments, "-w", fresh())
             # Start-up writes nothing, so later moments are favoured.
             time.sleep(seconds * moments.random() ** 0.5)
-            os.kill(
-                process.pid, signal.SIGINT if kill % 4 == 3 else signal.SIGKILL
-            ) if process.is_alive() else None
+            os.kill(process.pid, signal.SIGINT if kill % 4 == 3 else signal.SIGKILL) if process.is_alive() else None
             process.join()
             assert holdings(folder) in (before, clean[0])
             assert command(*arguments, "-w", folder).status == 0
@@ -145,13 +137,7 @@ def test_a_reader_survives_the_removal_of_the_files_that_it_reads(fresh):
 
 @pytest.mark.parametrize(
     "pattern",
-    [
-        "manifest.json",
-        "searches/*",
-        "history/*",
-        "derived/*/days_*/totals.parquet",
-        "derived/*/grouper_*/keys.npy",
-    ],
+    ["manifest.json", "searches/*", "history/*", "derived/*/days_*/totals.parquet", "derived/*/grouper_*/keys.npy"],
 )
 @pytest.mark.parametrize("harm", ["overwritten", "cut", "gone"])
 def test_a_damaged_file_is_named(fresh, command, pattern, harm):

@@ -76,9 +76,7 @@ def test_one_search_in_several_rows_and_files_counts_once(ingested, write):
 
 def test_rejected_rows_are_listed_by_line_without_their_content(ingested, write, tmp_path):
     good = LINES[0] * 150
-    log = write(
-        "a.csv", HEADER + good + '\n2026-01-01 10:00:00,"two\nlines"\nsecret,mug\n' + good + "a,secret,c\n"
-    )
+    log = write("a.csv", HEADER + good + '\n2026-01-01 10:00:00,"two\nlines"\nsecret,mug\n' + good + "a,secret,c\n")
     status = ingested(log).status()
     assert status.select("searches", "rejected_rows", "rows").row(0) == (301, 2, 303)
     (rejects,) = tmp_path.glob("workspace0/rejects/*")

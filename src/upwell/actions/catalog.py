@@ -14,28 +14,8 @@ from upwell.text.keys import key_texts
 
 NO_PRODUCT, OUT_OF_STOCK = FLAGS = ("no matching product", "out of stock")
 
-_ID_NAMES = (
-    "id",
-    "sku",
-    "product id",
-    "item id",
-    "doc id",
-    "document id",
-    "article number",
-    "gtin",
-    "ean",
-    "url",
-)
-_STOCK_NAMES = (
-    "stock",
-    "in stock",
-    "availability",
-    "available",
-    "inventory",
-    "quantity",
-    "qty",
-    "stock quantity",
-)
+_ID_NAMES = ("id", "sku", "product id", "item id", "doc id", "document id", "article number", "gtin", "ean", "url")
+_STOCK_NAMES = ("stock", "in stock", "availability", "available", "inventory", "quantity", "qty", "stock quantity")
 _SOLD_OUT = ("false", "no", "n", "outofstock", "soldout", "unavailable", "discontinued")
 _NAMED, _QUERIES_MATCHED = 3, 3
 _STANDS_FOR = 0.25
@@ -50,17 +30,11 @@ class Catalog:
     @classmethod
     def read(cls, source: Source) -> "Catalog":
         table = read_table(source, expected=(*_ID_NAMES, *TITLE_NAMES))
-        id, title, stock = (
-            match_column(table.columns, names) for names in (_ID_NAMES, TITLE_NAMES, _STOCK_NAMES)
-        )
+        id, title, stock = (match_column(table.columns, names) for names in (_ID_NAMES, TITLE_NAMES, _STOCK_NAMES))
         if id is None or title is None:
-            raise UpwellError(
-                f"A catalog needs columns named id and title; this has {listing(table.columns)}."
-            )
+            raise UpwellError(f"A catalog needs columns named id and title; this has {listing(table.columns)}.")
         texts = table.select(pl.col(id, title).cast(pl.String).str.strip_chars().fill_null(""))
-        in_stock = (
-            _in_stock(table[stock]) if stock else pl.repeat(None, len(table), dtype=pl.Boolean, eager=True)
-        )
+        in_stock = _in_stock(table[stock]) if stock else pl.repeat(None, len(table), dtype=pl.Boolean, eager=True)
         products = pl.DataFrame({"document": texts[id], "title": texts[title], "in_stock": in_stock})
         # A product that stands on several rows, one for each size or store, is in stock if any is.
         merged = products.group_by("document", maintain_order=True)
@@ -69,12 +43,9 @@ class Catalog:
     def describe(self, topics: pl.DataFrame, clicked: pl.DataFrame, language: str) -> pl.DataFrame:
         """`products` and `catalog` for topics with `label, queries, searches`, given their `most_clicked`."""
         clicked = clicked.join(self.products, on="document", maintain_order="left")
-        favourites = clicked.filter(
-            pl.col("clicks") >= _STANDS_FOR * topics["searches"].gather(clicked["row"])
-        )
+        favourites = clicked.filter(pl.col("clicks") >= _STANDS_FOR * topics["searches"].gather(clicked["row"]))
         matches = pl.concat(
-            table.select("row", "title", "in_stock")
-            for table in (favourites, self._by_words(topics, language))
+            table.select("row", "title", "in_stock") for table in (favourites, self._by_words(topics, language))
         )
         in_stock = pl.col("in_stock").any(ignore_nulls=False)
         state = pl.when(in_stock).then(pl.lit("in stock")).when(~in_stock).then(pl.lit(OUT_OF_STOCK))
@@ -93,9 +64,7 @@ class Catalog:
         titles = self.products.with_columns(title_words=_words(self.products["title"], language))
         index = titles.select(word="title_words").with_row_index("product").explode("word")
         # Only the titles with a wording's rarest word need a closer look.
-        words = (
-            asked.select("asked", word="words").explode("word").join(index["word"].value_counts(), on="word")
-        )
+        words = asked.select("asked", word="words").explode("word").join(index["word"].value_counts(), on="word")
         rarest = words.sort("count").unique("asked", keep="first").join(index, on="word")
         pairs = asked[rarest["asked"]].select("row", "words").hstack(titles[rarest["product"]])
         return pairs.filter(pl.col("words").list.set_difference("title_words").list.len() == 0)

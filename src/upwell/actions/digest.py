@@ -31,9 +31,7 @@ class Digest:
         shown = self.table.filter(pl.col("label") != UNLABELLED)
         sections = [*self._changes(shown, quote), *self._outcomes(shown, quote)]
         if hidden := len(self.table) - len(shown):
-            sections.append(
-                f"Not shown: {counted(hidden, 'topic')} with no wording that enough people typed."
-            )
+            sections.append(f"Not shown: {counted(hidden, 'topic')} with no wording that enough people typed.")
         body = "\n\n".join(sections) or "No topic rose or fell by more than chance explains."
         return Message(f"Search topics from {start} to {end}", body)
 
@@ -49,27 +47,16 @@ class Digest:
         within = len(table.filter(pl.col("actual").is_between("last_low", "last_high")))
         lines = [
             f"{quote(label)}: forecast {forecast_text(*band)}, actual {actual:,.0f}"
-            for label, actual, *band in table[
-                "label", "actual", "last_forecast", "last_low", "last_high"
-            ].rows()
+            for label, actual, *band in table["label", "actual", "last_forecast", "last_low", "last_high"].rows()
         ]
         if lines:
-            yield _section(
-                f"The last forecasts: {within} of {len(lines)} came out within their 80% range", lines
-            )
+            yield _section(f"The last forecasts: {within} of {len(lines)} came out within their 80% range", lines)
 
 
 def with_changes(topics: pl.DataFrame, horizon: str) -> pl.DataFrame:
     """Topics that are significant now, or that were (and so have an `actual`), by what became of them."""
-    searches, before, significant = (
-        pl.col("searches"),
-        pl.col("before"),
-        pl.col("significant").fill_null(False),
-    )
-    was, live = (
-        pl.col("actual").is_not_null(),
-        pl.col("kind").is_in(LIVE_KINDS).fill_null(False) & (searches > 0),
-    )
+    searches, before, significant = (pl.col("searches"), pl.col("before"), pl.col("significant").fill_null(False))
+    was, live = (pl.col("actual").is_not_null(), pl.col("kind").is_in(LIVE_KINDS).fill_null(False) & (searches > 0))
     clear = (searches - before).abs() > (searches + before).sqrt()
     change = (
         pl.when(significant, pl.col("kind") == "falling").then(pl.lit("fell"))

@@ -59,9 +59,7 @@ def send_now(message: Message, receivers: Iterable[Sender]) -> None:
             note(f"Sent to {name}.")
     for name, receipt in receipts:
         if receipt.failure is not None:
-            raise UpwellError(
-                f"Could not send to {name}: {receipt.failure}; check the URL, and run this again."
-            )
+            raise UpwellError(f"Could not send to {name}: {receipt.failure}; check the URL, and run this again.")
 
 
 class Notifier:
@@ -75,9 +73,7 @@ class Notifier:
             asset=apprise.AppriseAsset(image_url_mask="", image_url_logo="", app_id="Upwell")
         )
         if not self._apprise.add(url):
-            raise UpwellError(
-                "--notify takes an Apprise URL, like slack://TokenA/TokenB/TokenC or mailto://..."
-            )
+            raise UpwellError("--notify takes an Apprise URL, like slack://TokenA/TokenB/TokenC or mailto://...")
         self.url, self.name = url, str(self._apprise[0].service_name)
 
     def send(self, letter: Letter) -> Receipt:
@@ -119,11 +115,7 @@ class Webhook:
                 status, wait = response.status_code, response.headers.get("retry-after")
         except (OSError, ValueError) as error:
             return Receipt(type(error).__name__)
-        return (
-            Receipt()
-            if 200 <= status < 300
-            else Receipt(f"status {status}", _seconds(wait), gone=status == 410)
-        )
+        return Receipt() if 200 <= status < 300 else Receipt(f"status {status}", _seconds(wait), gone=status == 410)
 
 
 def _seconds(retry_after: str | None) -> float | None:

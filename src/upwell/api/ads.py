@@ -52,10 +52,7 @@ class AdCalls(Calls):
         from upwell.actions.ads.editor import Campaign, keyword_rows, with_negatives
         from upwell.files.output import check_output, write_table
 
-        plan, language = (
-            Campaign(campaign, match_type, final_url, max_keywords),
-            self._store.manifest().language,
-        )
+        plan, language = (Campaign(campaign, match_type, final_url, max_keywords), self._store.manifest().language)
         if negatives and report is None:
             raise UpwellError("--negatives takes them from a search-terms report; name one with --report.")
         if file is not None:
@@ -102,12 +99,7 @@ class Account:
         if target_cpa is not None and not 0 < target_cpa < float("inf"):
             raise UpwellError("--target-cpa takes what a conversion is worth, above zero.")
         self._workspace = AdCalls(workspace) if isinstance(workspace, str | os.PathLike) else workspace
-        self._reports, self._target_cpa, self._language, self._reading = (
-            reports,
-            target_cpa,
-            language,
-            reading,
-        )
+        self._reports, self._target_cpa, self._language, self._reading = (reports, target_cpa, language, reading)
 
     @cached_property
     def bids(self) -> Bids:
@@ -119,12 +111,8 @@ class Account:
         if self._workspace is not None:
             asked, language = self._language and language, self._workspace._store.manifest().language
             if asked and asked != language:
-                raise UpwellError(
-                    f"The workspace was created with --language {language}, so leave that option out."
-                )
-        *earlier, report = in_date_order(
-            [read_report(one, language, **self._reading) for one in self._reports]
-        )
+                raise UpwellError(f"The workspace was created with --language {language}, so leave that option out.")
+        *earlier, report = in_date_order([read_report(one, language, **self._reading) for one in self._reports])
         series = self._workspace._early_series if self._workspace else None
         return Bids(report, language, next(iter(earlier), None), self._target_cpa, series)
 
@@ -156,6 +144,4 @@ def bids(
     models for the AUC of biddedness; next, given two reports; or rising, given a `workspace`.
     """
     reading = {"query_column": query_column, "format": format, "encoding": encoding}
-    return Account(
-        list(reports), workspace=workspace, target_cpa=target_cpa, language=language, **reading
-    ).table(show)
+    return Account(list(reports), workspace=workspace, target_cpa=target_cpa, language=language, **reading).table(show)

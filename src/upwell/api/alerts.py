@@ -68,9 +68,7 @@ class AlertCalls(Calls):
             return Request.of(current.topics, catalog=catalog)
 
         def add(logs: list[Source]) -> None:
-            ingest(
-                store, logs, options, warm_up=warm_up, language=language, sample=sample, bookmarks=bookmarks
-            )
+            ingest(store, logs, options, warm_up=warm_up, language=language, sample=sample, bookmarks=bookmarks)
 
         def announce(alert: Alert) -> None:
             raised.append(alert)
@@ -82,9 +80,7 @@ class AlertCalls(Calls):
             raise UpwellError("watch cannot follow standard input; write it to a file, and watch that.")
         if not sources:
             store.manifest()
-        watch = Watch(
-            store, Follower(store, sources, add), settings, request, senders(notify, webhook), announce
-        )
+        watch = Watch(store, Follower(store, sources, add), settings, request, senders(notify, webhook), announce)
         if once:
             watch.once()
         else:
@@ -110,9 +106,7 @@ class AlertCalls(Calls):
         from upwell.pipeline.digest import digest
 
         span, receivers = parse_duration(since), senders(notify)
-        made = self._analyse(
-            lambda analysis: digest(analysis, span), viewing, catalog=catalog, show_rare=show_rare
-        )
+        made = self._analyse(lambda analysis: digest(analysis, span), viewing, catalog=catalog, show_rare=show_rare)
         if on_message is not None:
             on_message(made.message(printable))
         send_now(made.message(inert), receivers)

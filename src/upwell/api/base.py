@@ -43,9 +43,7 @@ class Calls:
     def _analyse(self, answer: Callable[[Analysis], T], viewing: Viewing, **asked: Any) -> T:
         from upwell.pipeline.topics import Analysis
 
-        return self._view(
-            lambda view: answer(Analysis(view, Request.of(view.settings.topics, **asked))), viewing
-        )
+        return self._view(lambda view: answer(Analysis(view, Request.of(view.settings.topics, **asked))), viewing)
 
     def _view(self, answer: Callable[[View], T], viewing: Viewing) -> T:
         from upwell.pipeline.view import View

@@ -35,9 +35,7 @@ def demo(
         workspace.ingest(log)
         topics = workspace.topics(catalog=catalog)
         if on_sequel is not None:
-            on_sequel(
-                Sequel(workspace.gaps(catalog=catalog), *_learn_to_rank(relevance.judge(workspace), shop))
-            )
+            on_sequel(Sequel(workspace.gaps(catalog=catalog), *_learn_to_rank(relevance.judge(workspace), shop)))
         if report is not None:
             workspace.report(report, title="A simulated shop", catalog=catalog)
     return topics
@@ -49,7 +47,6 @@ def _learn_to_rank(judged: pl.DataFrame, shop: Shop) -> tuple[int, float, float]
     candidates = shop.signals.filter(held_out)
     runs = candidates.select("query", "doc_id", score="title_match"), model.predict(candidates)
     before, after = (
-        relevance.evaluate(shop.truth.filter(held_out), run).filter(metric="ndcg@10")["value"][0]
-        for run in runs
+        relevance.evaluate(shop.truth.filter(held_out), run).filter(metric="ndcg@10")["value"][0] for run in runs
     )
     return len(judged), before, after

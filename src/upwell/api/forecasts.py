@@ -11,6 +11,7 @@ import polars as pl
 
 from upwell.api.base import Calls
 from upwell.clock import Duration
+from upwell.distribution import distributable
 from upwell.errors import UpwellError
 from upwell.settings import Viewing
 from upwell.workspace.answers import remembered
@@ -24,6 +25,7 @@ USUAL_DATES = 12
 
 
 class ForecastCalls(Calls):
+    @distributable
     def backtest(
         self,
         *,
@@ -31,6 +33,7 @@ class ForecastCalls(Calls):
         models: str | Iterable[str] | None = None,
         dates: int = USUAL_DATES,
         forecasts: str | os.PathLike[str] | None = None,
+        scheduler: str | None = None,
         method: str | None = None,
         semantic: str | bool | None = None,
         **viewing: Unpack[Viewing],
@@ -70,9 +73,7 @@ class ForecastCalls(Calls):
         def answer(analysis: Analysis) -> pl.DataFrame:
             view = analysis.view
             question = "backtest", view.settings, analysis.request, names, dates
-            table = remembered(
-                view.store, view.manifest, question, lambda: Replay(analysis).forecasts(names, dates)
-            )
+            table = remembered(view.store, view.manifest, question, lambda: Replay(analysis).forecasts(names, dates))
             as_of = pl.col("as_of").cast(pl.Datetime("us", "UTC"))
             return table.with_columns(as_of.dt.convert_time_zone(view.settings.timezone or "UTC"))
 
@@ -104,9 +105,7 @@ class ForecastCalls(Calls):
         """The volume paper's Table 5: how new topics move between levels of volume from one period to the next."""
         from upwell.forecast.lives import transitions
 
-        return self._analyse(
-            lambda analysis: transitions(_lives(analysis)), viewing, method=method, semantic=semantic
-        )
+        return self._analyse(lambda analysis: transitions(_lives(analysis)), viewing, method=method, semantic=semantic)
 
 
 def _lives(analysis: Analysis) -> Lives:

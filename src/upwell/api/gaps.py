@@ -48,13 +48,7 @@ class GapCalls(Calls):
         from upwell.pipeline.gaps import gaps
 
         judges = Judges.of(engine, template, rate, title_field, relevance, definitions, candidates)
-        asked = {
-            "horizon": horizon,
-            "model": model,
-            "method": method,
-            "semantic": semantic,
-            "catalog": catalog,
-        }
+        asked = {"horizon": horizon, "model": model, "method": method, "semantic": semantic, "catalog": catalog}
         return self._analyse(lambda analysis: gaps(analysis, judges), viewing, show_rare=show_rare, **asked)
 
     def export_synonyms(

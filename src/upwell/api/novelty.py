@@ -49,10 +49,7 @@ class NoveltyCalls(Calls):
             from upwell.pipeline.inspection import topic_series
 
             return self._analyse(
-                lambda analysis: topic_series(analysis, topic, size, limit),
-                viewing,
-                method=method,
-                semantic=semantic,
+                lambda analysis: topic_series(analysis, topic, size, limit), viewing, method=method, semantic=semantic
             )
         return self._view(lambda view: novelty.all_series(view, size, limit or 28 * DAY), viewing)
 

@@ -24,9 +24,7 @@ if TYPE_CHECKING:
 
 
 class PageCalls(Calls):
-    def report(
-        self, file: str | os.PathLike[str] | None = None, *, title: str | None = None, **options: Any
-    ) -> Page:
+    def report(self, file: str | os.PathLike[str] | None = None, *, title: str | None = None, **options: Any) -> Page:
         """One self-contained page, which a notebook shows. `options` are those of `gaps`."""
         from upwell.actions.gaps.results import Judges
         from upwell.files.output import check_output
@@ -63,26 +61,18 @@ class PageCalls(Calls):
         self._store.manifest()
         settings = Settings.resolve(root / SETTINGS, **viewing)
         chart_library()
-        watched = [
-            root / MANIFEST,
-            viewing.get("config") or root / SETTINGS,
-            catalog or settings.topics.get("catalog"),
-        ]
+        watched = [root / MANIFEST, viewing.get("config") or root / SETTINGS, catalog or settings.topics.get("catalog")]
 
         def analyse(answer: Callable[[Analysis], Any], at: Standpoint) -> Any:
             asked: Any = viewing | {name: value for name, value in at._asdict().items() if value}
             return self._analyse(answer, asked, catalog=catalog, show_rare=show_rare)
 
-        board = Dashboard(
-            root.resolve().name, analyse, Snapshots(lambda: list(map(_stamp, watched))), Judges()
-        )
+        board = Dashboard(root.resolve().name, analyse, Snapshots(lambda: list(map(_stamp, watched))), Judges())
         model = None if relevance is None else load(relevance)
         board.ready_board()
         return application(board, model, token, self._store.manifest)
 
-    def serve(
-        self, *, host: str = "127.0.0.1", port: int = 8000, token: str | None = None, **options: Any
-    ) -> None:
+    def serve(self, *, host: str = "127.0.0.1", port: int = 8000, token: str | None = None, **options: Any) -> None:
         """Run the `dashboard` until stopped. Any host but loopback needs a token, which UPWELL_TOKEN may give."""
         import socket
 
@@ -97,9 +87,7 @@ class PageCalls(Calls):
             # Sockets that are handed to Uvicorn would otherwise wait 40 ms between a response's head and body.
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             note(f"Serving http://{shown}:{listener.getsockname()[1]}/ until Ctrl-C.")
-            config = uvicorn.Config(
-                app, log_level="warning", timeout_graceful_shutdown=2, server_header=False
-            )
+            config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2, server_header=False)
             uvicorn.Server(config).run([listener])
 
 

@@ -73,7 +73,5 @@ def prepare_report(file: str | os.PathLike[str], inputs: list[Any]) -> None:
     from upwell.files.output import check_output
     from upwell.web.assets import chart_library
 
-    check_output(
-        Path(file), [entry for given in inputs for entry in (given if isinstance(given, list) else [given])]
-    )
+    check_output(Path(file), [entry for given in inputs for entry in (given if isinstance(given, list) else [given])])
     chart_library()

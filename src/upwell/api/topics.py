@@ -61,9 +61,7 @@ class TopicCalls(Calls):
         # A catalog can change while the workspace does not.
         table = self._retrying(answer_once if request.catalog is None else answer)
         if hidden := int(table["hidden_queries"].sum()):
-            note(
-                f"Not shown: {counted(hidden, 'query', 'queries')} that too few people typed. --show-rare shows them."
-            )
+            note(f"Not shown: {counted(hidden, 'query', 'queries')} that too few people typed. --show-rare shows them.")
         return with_times(table, settings.timezone)
 
     def topic(
@@ -79,9 +77,5 @@ class TopicCalls(Calls):
         from upwell.pipeline.inspection import members
 
         return self._analyse(
-            lambda analysis: members(analysis, topic),
-            viewing,
-            method=method,
-            semantic=semantic,
-            show_rare=show_rare,
+            lambda analysis: members(analysis, topic), viewing, method=method, semantic=semantic, show_rare=show_rare
         )

@@ -12,15 +12,7 @@ from upwell.api.upkeep import UpkeepCalls
 
 
 class Workspace(
-    IntakeCalls,
-    TopicCalls,
-    GapCalls,
-    PageCalls,
-    ForecastCalls,
-    AlertCalls,
-    AdCalls,
-    NoveltyCalls,
-    UpkeepCalls,
+    IntakeCalls, TopicCalls, GapCalls, PageCalls, ForecastCalls, AlertCalls, AdCalls, NoveltyCalls, UpkeepCalls
 ):
     """A folder of searches, history and state. `ingest` or `add_history` creates it.
 

@@ -53,23 +53,17 @@ def _sentences(summary: dict[str, Any]) -> list[str]:
         return f"{amount:,.2f} {summary['currency'] or ''}".strip()
 
     facts = [counted(summary["terms"], "term")]
-    facts += [
-        f"{summary[name]:,.0f} {name}" for name in ("clicks", "conversions") if summary[name] is not None
-    ]
+    facts += [f"{summary[name]:,.0f} {name}" for name in ("clicks", "conversions") if summary[name] is not None]
     facts += [f"costing {money(summary['cost'])}"] if summary["cost"] is not None else []
     dates = f"{summary['first_day']} to {summary['last_day']}: " * bool(summary["first_day"])
     lines = [f"{dates}{', '.join(facts)}."]
     if summary["withheld_share"] is None:
-        lines.append(
-            "The report has no total of other search terms, so the spend that Google withheld is unknown."
-        )
+        lines.append("The report has no total of other search terms, so the spend that Google withheld is unknown.")
     else:
         lines.append(
             f"Google withheld the terms behind another {money(summary['withheld_cost'])}, "
             f"{summary['withheld_share']:.0%} of the spend on search terms."
         )
     if summary["target_cpa"] is not None:
-        lines.append(
-            f"Judged against {money(summary['target_cpa'])} a conversion; --target-cpa sets another."
-        )
+        lines.append(f"Judged against {money(summary['target_cpa'])} a conversion; --target-cpa sets another.")
     return lines

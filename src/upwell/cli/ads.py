@@ -13,15 +13,13 @@ from upwell.cli.panels import Commands, Panel
 from upwell.cli.topics import Grouping, ShowRare
 
 TargetCpa = Annotated[
-    float | None,
-    typer.Option(help="What a conversion may cost. Default: the report's average.", metavar="AMOUNT"),
+    float | None, typer.Option(help="What a conversion may cost. Default: the report's average.", metavar="AMOUNT")
 ]
 
 
 def bids(
     reports: Annotated[
-        list[str],
-        typer.Argument(metavar="REPORT...", help="A search-terms report, or two of different dates."),
+        list[str], typer.Argument(metavar="REPORT...", help="A search-terms report, or two of different dates.")
     ],
     reading: QueryFile,
     to: Destination,
@@ -35,9 +33,7 @@ def bids(
     ] = None,
     workspace: Annotated[
         Path | None,
-        typer.Option(
-            "-w", "--workspace", help="Use its early series, and score its rising topics.", metavar="DIR"
-        ),
+        typer.Option("-w", "--workspace", help="Use its early series, and score its rising topics.", metavar="DIR"),
     ] = None,
     target_cpa: TargetCpa = None,
     language: Language = None,

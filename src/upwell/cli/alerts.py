@@ -56,13 +56,9 @@ def watch(
     """Follow logs, and alert when a topic turns significant."""
     output, keywords = to.open(*sources or ()), viewing.keywords() | creation.keywords() | reading.keywords()
     if keywords.pop("as_of"):
-        raise UpwellError(
-            "watch looks at the latest searches; for an earlier time, use: upwell topics --as-of"
-        )
+        raise UpwellError("watch looks at the latest searches; for an earlier time, use: upwell topics --as-of")
     if output.file and not once:
-        raise UpwellError(
-            "-o needs --once; a running watch prints each alert, with --json as a line of JSON."
-        )
+        raise UpwellError("-o needs --once; a running watch prints each alert, with --json as a line of JSON.")
     show = _print_alert if output.for_person else None if once else _print_json_line
     alerts = upwell.Workspace(workspace).watch(
         *sources or (),
@@ -90,12 +86,7 @@ def digest(
     output = to.open(catalog)
     show = (lambda message: print(*message, sep="\n\n")) if output.for_person and not notify else None
     table = upwell.Workspace(workspace).digest(
-        since=since,
-        notify=notify,
-        on_message=show,
-        catalog=catalog,
-        show_rare=show_rare,
-        **viewing.keywords(),
+        since=since, notify=notify, on_message=show, catalog=catalog, show_rare=show_rare, **viewing.keywords()
     )
     output.emit(table, lambda table: None)
 

@@ -19,9 +19,7 @@ _EXAMPLES = 4
 
 
 def cluster(
-    file: Annotated[
-        Path, typer.Argument(help="A table with a query column, or one query a line.", show_default=False)
-    ],
+    file: Annotated[Path, typer.Argument(help="A table with a query column, or one query a line.", show_default=False)],
     reading: QueryFile,
     to: Destination,
     method: Annotated[str, typer.Option(help="'default', or 'jaccard' for the volume paper's.")] = "default",
@@ -29,8 +27,7 @@ def cluster(
         bool, typer.Option("--semantic", help="Compare meanings too, with a sentence-embedding model.")
     ] = False,
     semantic_model: Annotated[
-        str | None,
-        typer.Option(help="The ONNX model's hub name or folder. Implies --semantic.", metavar="MODEL"),
+        str | None, typer.Option(help="The ONNX model's hub name or folder. Implies --semantic.", metavar="MODEL")
     ] = None,
     language: Language = None,
 ) -> None:
@@ -46,9 +43,7 @@ def _show_topics(table: pl.DataFrame) -> None:
     import polars as pl
 
     topics = table.group_by("topic_id", maintain_order=True).agg(
-        pl.col("label").first(),
-        rows=pl.len(),
-        queries=pl.col("query").unique(maintain_order=True).head(_EXAMPLES),
+        pl.col("label").first(), rows=pl.len(), queries=pl.col("query").unique(maintain_order=True).head(_EXAMPLES)
     )
     print_table(topics.sort("rows", descending=True, maintain_order=True))
     note(f"{counted(len(table), 'row')} in {counted(len(topics), 'topic')}; --json or -o gives every row.")

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import upwell
-from upwell.cli.options import Destination, Viewing, WorkspaceFolder
+from upwell.cli.options import Destination, Scheduler, Viewing, WorkspaceFolder
 from upwell.cli.output import print_table
 from upwell.cli.panels import Commands, Panel
 from upwell.cli.topics import Grouping
@@ -23,33 +23,31 @@ def backtest(
         list[str] | None, typer.Option(help="How far to forecast. Default: 1d 7d 28d.", metavar="DURATION...")
     ] = None,
     models: Annotated[
-        list[str] | None,
-        typer.Option(help="The models, like auto last svr. Default: all.", metavar="MODEL..."),
+        list[str] | None, typer.Option(help="The models, like auto last svr. Default: all.", metavar="MODEL...")
     ] = None,
-    dates: Annotated[
-        int | None, typer.Option(help="How many dates to replay. Default: 12.", metavar="N")
-    ] = None,
+    dates: Annotated[int | None, typer.Option(help="How many dates to replay. Default: 12.", metavar="N")] = None,
     forecasts: Annotated[
         Path | None, typer.Option(help="Also write every forecast, beside what happened.", metavar="FILE")
     ] = None,
     grid: Annotated[
         bool, typer.Option("--grid", help="Instead, the volume paper's Table 4 over T1, T2 and ε.")
     ] = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Replay the log, and score each forecast model on what happened next."""
     output, opened = to.open(), upwell.Workspace(workspace)
     keywords: dict[str, Any] = viewing.keywords() | grouping.keywords() | {"horizon": horizon}
     if grid:
-        if models or forecasts or dates is not None:
+        if models or forecasts or scheduler or dates is not None:
             raise UpwellError(
-                "--grid tests linear regression alone; leave out --models, --dates and --forecasts."
+                "--grid tests linear regression alone; leave out --models, --dates, --forecasts and --scheduler."
             )
         output.emit(opened.backtest_grid(**keywords), _show_grid)
         return
     if forecasts and to.output and forecasts.resolve() == to.output.resolve():
         raise UpwellError(f"--forecasts and -o both name {forecasts}; give each its own file.")
     keywords |= {} if dates is None else {"dates": dates}
-    table = opened.backtest(models=models, forecasts=forecasts, **keywords)
+    table = opened.backtest(models=models, forecasts=forecasts, scheduler=scheduler, **keywords)
     if forecasts:
         note(f"Wrote {table['forecasts'].sum():,} forecasts to {forecasts}.")
     output.emit(table, _show_scores)
@@ -100,9 +98,7 @@ def _show_transitions(table: Any) -> None:
         return
     seen = seen.with_columns(pl.col("steps").sum().over("from_state"), _text("probability", "{:.2f}"))
     print_table(
-        seen.pivot("to_state", index=["from_state", "steps"], values="probability").rename(
-            {"from_state": "from"}
-        )
+        seen.pivot("to_state", index=["from_state", "steps"], values="probability").rename({"from_state": "from"})
     )
     print("A state is the least volume of its bucket, and i or d for increasing or decreasing.")
 

@@ -27,18 +27,12 @@ def _option(help: str, metavar: str) -> Any:
 
 @dataclass(frozen=True)
 class Evidence(Group):
-    engine: Annotated[
-        str | None, _option("An OpenSearch or Elasticsearch index, or Solr collection.", "URL")
-    ] = None
-    template: Annotated[
-        Path | None, _option("The JSON body of your search, with {{query}} in it.", "FILE")
-    ] = None
+    engine: Annotated[str | None, _option("An OpenSearch or Elasticsearch index, or Solr collection.", "URL")] = None
+    template: Annotated[Path | None, _option("The JSON body of your search, with {{query}} in it.", "FILE")] = None
     rate: Annotated[float, _option("The most searches a second.", "N")] = 5
     title_field: Annotated[str | None, _option("The field to show of each result.", "NAME")] = None
     relevance: Annotated[Path | None, _option("A model from `relevance train`.", "MODEL")] = None
-    definitions: Annotated[
-        Path | None, _option("The engine's signals, as for `relevance collect`.", "FILE")
-    ] = None
+    definitions: Annotated[Path | None, _option("The engine's signals, as for `relevance collect`.", "FILE")] = None
     candidates: Annotated[Path | None, _option("A table of query, document and signals.", "FILE")] = None
 
 
@@ -49,20 +43,14 @@ def gaps(
     grouping: Grouping,
     to: Destination,
     catalog: CatalogFile = None,
-    horizon: Annotated[
-        str | None, typer.Option(help="How far ahead. Default: 7d.", metavar="DURATION")
-    ] = None,
+    horizon: Annotated[str | None, typer.Option(help="How far ahead. Default: 7d.", metavar="DURATION")] = None,
     show_rare: ShowRare = False,
     every: Every = False,
 ) -> None:
     """Rank rising topics by the searches that will go unanswered."""
-    output = to.open(
-        catalog, evidence.candidates, evidence.template, evidence.relevance, evidence.definitions
-    )
+    output = to.open(catalog, evidence.candidates, evidence.template, evidence.relevance, evidence.definitions)
     keywords = viewing.keywords() | evidence.keywords() | grouping.keywords()
-    table = upwell.Workspace(workspace).gaps(
-        catalog=catalog, horizon=horizon, show_rare=show_rare, **keywords
-    )
+    table = upwell.Workspace(workspace).gaps(catalog=catalog, horizon=horizon, show_rare=show_rare, **keywords)
     output.emit(table, lambda table: show_gaps(table, every))
 
 
@@ -95,8 +83,7 @@ def synonyms(
     grouping: Grouping,
     destination: Destination,
     to: Annotated[
-        str,
-        typer.Option(help="solr, opensearch or elasticsearch for a rules file; settings for index settings."),
+        str, typer.Option(help="solr, opensearch or elasticsearch for a rules file; settings for index settings.")
     ] = "solr",
     show_rare: ShowRare = False,
 ) -> None:

@@ -40,11 +40,7 @@ app = typer.Typer(
 )
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
-_LIST_OPTIONS = {
-    "--horizon": r"[\d.]+[a-z]",
-    "--kind": "new|surging|falling|variant",
-    "--models": r"[a-z][\w-]*",
-}
+_LIST_OPTIONS = {"--horizon": r"[\d.]+[a-z]", "--kind": "new|surging|falling|variant", "--models": r"[a-z][\w-]*"}
 _COMMANDS: list[Commands] = [
     topics.COMMANDS,
     gaps.COMMANDS,
@@ -77,9 +73,7 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     pass
 

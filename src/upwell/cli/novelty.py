@@ -69,9 +69,7 @@ def _show_repeats(table: pl.DataFrame, first_window: str) -> None:
             wide = rows.pivot("window", index=["bucket", "queries"], values="probability")
             print_table(wide.rename({"bucket": by}), title=title.format(first_window))
     for row in table.filter(by="all").tail(1).iter_rows(named=True):
-        print(
-            f"{row['never_again']:.1%} of {row['queries']:,} novel queries were not seen again in {row['window']}."
-        )
+        print(f"{row['never_again']:.1%} of {row['queries']:,} novel queries were not seen again in {row['window']}.")
 
 
 COMMANDS: Commands = {Panel.PAPERS: [novel, series, repeats]}

@@ -31,16 +31,13 @@ WorkspaceFolder = Annotated[Path, _option("-w", "--workspace", help="The workspa
 Logs = Annotated[
     list[str],
     typer.Argument(
-        metavar="LOG...",
-        help="Files, folders, globs, an index's URL, or - for standard input.",
-        show_default=False,
+        metavar="LOG...", help="Files, folders, globs, an index's URL, or - for standard input.", show_default=False
     ),
 ]
 Scheduler = Annotated[str | None, _option(help="Run on this Dask cluster.", metavar="ADDRESS")]
 Language = Annotated[str | None, _option(help="Snowball stemmer, 'porter' or 'none'. Default: english.")]
 Timezone = Annotated[
-    str | None,
-    _option(help="The zone of times without an offset, and of times shown. Default: UTC.", metavar="ZONE"),
+    str | None, _option(help="The zone of times without an offset, and of times shown. Default: UTC.", metavar="ZONE")
 ]
 
 
@@ -53,12 +50,8 @@ class Group:
 @dataclass(frozen=True)
 class QueryFile(Group):
     query_column: Annotated[str | None, _column("query", "The column of queries, by name or number.")] = None
-    format: Annotated[str | None, _option(help="The format, if not the one found.", panel="Reading logs")] = (
-        None
-    )
-    encoding: Annotated[
-        str | None, _option(help="The encoding, if not the one found.", panel="Reading logs")
-    ] = None
+    format: Annotated[str | None, _option(help="The format, if not the one found.", panel="Reading logs")] = None
+    encoding: Annotated[str | None, _option(help="The encoding, if not the one found.", panel="Reading logs")] = None
 
 
 @dataclass(frozen=True)
@@ -73,14 +66,11 @@ class LogFile(QueryLog):
     time_column: Annotated[str | None, _column("time", "The column of times.")] = None
     user_column: Annotated[str | None, _column("user", "The column of user ids, or 'none'.")] = None
     count_column: Annotated[str | None, _column("count", "The column of search counts, or 'none'.")] = None
-    click_column: Annotated[str | None, _column("click", "The column of clicked documents, or 'none'.")] = (
-        None
-    )
+    click_column: Annotated[str | None, _column("click", "The column of clicked documents, or 'none'.")] = None
     user_cookie: Annotated[str | None, _reading("The cookie that tells users apart.", "NAME")] = None
     date: Annotated[str | None, _reading("The day of a file that has no dates.", "DATE")] = None
     day_first: Annotated[
-        bool | None,
-        _option("--day-first/--month-first", help="How to read 01/02/2026.", panel="Reading logs"),
+        bool | None, _option("--day-first/--month-first", help="How to read 01/02/2026.", panel="Reading logs")
     ] = None
     timezone: Timezone = None
 
@@ -91,9 +81,7 @@ class Creation(Group):
         str | None, _option(help="How long nothing counts as novel. Default: 14d.", metavar="DURATION")
     ] = None
     language: Language = None
-    sample: Annotated[
-        str | None, _option(help="Keep only this share of users, like 2.5%.", metavar="SHARE")
-    ] = None
+    sample: Annotated[str | None, _option(help="Keep only this share of users, like 2.5%.", metavar="SHARE")] = None
 
 
 @dataclass(frozen=True)
@@ -106,9 +94,9 @@ class Viewing(Group):
     keep: Annotated[
         list[str] | None, _option(help="Switch off a noise rule, like machine-made, or all.", metavar="RULE")
     ] = None
-    config: Annotated[
-        Path | None, _option(help="Settings. Default: upwell.toml in the workspace.", metavar="FILE")
-    ] = None
+    config: Annotated[Path | None, _option(help="Settings. Default: upwell.toml in the workspace.", metavar="FILE")] = (
+        None
+    )
 
 
 @dataclass(frozen=True)
@@ -134,9 +122,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**given: Any) -> None:
-        filled = {
-            name: group(**{f.name: given[f.name] for f in fields(group)}) for name, group in groups.items()
-        }
+        filled = {name: group(**{f.name: given[f.name] for f in fields(group)}) for name, group in groups.items()}
         command(**{name: value for name, value in given.items() if name not in grouped}, **filled)
 
     parameters = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in flat.values()]

@@ -19,9 +19,7 @@ if TYPE_CHECKING:
 AsJson = Annotated[bool, typer.Option("--json", help="Print every row as JSON.", rich_help_panel="Output")]
 OutputFile = Annotated[
     Path | None,
-    typer.Option(
-        "-o", "--output", help="Write .csv, .json, .jsonl, .parquet or .xlsx.", rich_help_panel="Output"
-    ),
+    typer.Option("-o", "--output", help="Write .csv, .json, .jsonl, .parquet or .xlsx.", rich_help_panel="Output"),
 ]
 
 MOST_ROWS_SHOWN = 50

@@ -18,9 +18,9 @@ def report(
     viewing: Viewing,
     evidence: Evidence,
     grouping: Grouping,
-    output: Annotated[
-        Path, typer.Option("-o", "--output", help="The page to write.", metavar="F.html")
-    ] = Path("report.html"),
+    output: Annotated[Path, typer.Option("-o", "--output", help="The page to write.", metavar="F.html")] = Path(
+        "report.html"
+    ),
     title: Annotated[str | None, typer.Option(help="The site's name. Default: the workspace's.")] = None,
     catalog: CatalogFile = None,
     show_rare: ShowRare = False,
@@ -56,9 +56,7 @@ def serve(
 
 def demo(
     to: Destination,
-    report: Annotated[Path, typer.Option(help="The report to write.", metavar="F.html")] = Path(
-        "upwell-demo.html"
-    ),
+    report: Annotated[Path, typer.Option(help="The report to write.", metavar="F.html")] = Path("upwell-demo.html"),
     every: Every = False,
 ) -> None:
     """Scan a simulated shop's log and write its report, to see what Upwell does."""

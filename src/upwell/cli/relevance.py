@@ -13,9 +13,7 @@ from upwell.cli.output import AsJson, Output, print_table
 from upwell.errors import UpwellError
 from upwell.feedback import counted, note
 
-app = typer.Typer(
-    help="Learn which results answer a query; measure and ship the model.", no_args_is_help=True
-)
+app = typer.Typer(help="Learn which results answer a query; measure and ship the model.", no_args_is_help=True)
 
 _MODELS = (
     "default, portable, tree, pruned-tree, knn, svm, radial-svm, naive-bayes, logistic, adaboost, bagging, "
@@ -36,13 +34,10 @@ def _file(metavar: str, help: str) -> Any:
     return typer.Argument(metavar=metavar, help=help, show_default=False)
 
 
-Judgements = Annotated[
-    list[Path], _file("FILE...", "Judgements: tables, or LETOR, SVMlight or RankLib files.")
-]
+Judgements = Annotated[list[Path], _file("FILE...", "Judgements: tables, or LETOR, SVMlight or RankLib files.")]
 ModelFile = Annotated[Path, _file("MODEL", "A model that train wrote.")]
 Scaling = Annotated[
-    str | None,
-    _option(help="For the paper's models: none, or any of log,zero-indicator,z-score,max.", metavar="STEPS"),
+    str | None, _option(help="For the paper's models: none, or any of log,zero-indicator,z-score,max.", metavar="STEPS")
 ]
 Gain = Annotated[str, _option(help="For NDCG: linear, exponential, trec_eval, ranklib, lightgbm or xgboost.")]
 
@@ -67,13 +62,9 @@ class Labels(Labelled):
 
 @dataclass(frozen=True)
 class Signals(Labels):
-    signals: Annotated[Path | None, _reading("A table of signals for Quepid ratings or qrels.", "FILE")] = (
-        None
-    )
+    signals: Annotated[Path | None, _reading("A table of signals for Quepid ratings or qrels.", "FILE")] = None
     ignore: Annotated[list[str] | None, _reading("A column that is no signal. Repeat for more.")] = None
-    categorical: Annotated[
-        list[str] | None, _reading("A column of categories, even if they are numbers.")
-    ] = None
+    categorical: Annotated[list[str] | None, _reading("A column of categories, even if they are numbers.")] = None
 
 
 Report = Annotated[Path | None, _option(help="Also write a page with charts.", metavar="F.html")]
@@ -89,9 +80,7 @@ def describe(
 ) -> None:
     """Show each signal's distribution, skew and drift, and warn of leaks."""
     output = to.open(file, test, reading.signals)
-    table = upwell.relevance.describe(
-        file, test, correlations=correlations, report=report, **reading.keywords()
-    )
+    table = upwell.relevance.describe(file, test, correlations=correlations, report=report, **reading.keywords())
     output.emit(table, lambda table: print_table(_trimmed(table, "role", "rows"), most=None))
 
 
@@ -108,9 +97,7 @@ def compare(
     sweep: Annotated[bool, _option("--sweep", help="Give the curves of depth, k and cost.")] = False,
     agreement: Annotated[bool, _option("--agreement", help="Give how alike each pair's errors are.")] = False,
     calibration: Annotated[bool, _option("--calibration", help="Give predicted and observed rates.")] = False,
-    per_query: Annotated[
-        bool, _option("--per-query", help="Give each query's measures, worst first.")
-    ] = False,
+    per_query: Annotated[bool, _option("--per-query", help="Give each query's measures, worst first.")] = False,
     gain: Gain = "exponential",
     report: Report = None,
     scheduler: Scheduler = None,
@@ -135,8 +122,7 @@ def compare(
         **reading.keywords(),
     )
     output.emit(
-        table,
-        lambda table: print_table(_trimmed(table, "ndcg_low", "ndcg_high"), most=50 if per_query else None),
+        table, lambda table: print_table(_trimmed(table, "ndcg_low", "ndcg_high"), most=50 if per_query else None)
     )
 
 
@@ -145,22 +131,14 @@ def train(
     reading: Signals,
     output: Annotated[Path, _option("-o", "--output", help="The model file to write.", metavar="MODEL")],
     model: Annotated[str, _option(help=_MODELS)] = "default",
-    portable: Annotated[
-        bool, _option("--portable", help="Make a model that a search engine can run.")
-    ] = False,
+    portable: Annotated[bool, _option("--portable", help="Make a model that a search engine can run.")] = False,
     scaling: Scaling = None,
     report: Report = None,
     as_json: AsJson = False,
 ) -> None:
     """Train a model, and show which signals matter."""
     trained = upwell.relevance.train(
-        *files,
-        output=output,
-        model=model,
-        portable=portable,
-        scaling=scaling,
-        report=report,
-        **reading.keywords(),
+        *files, output=output, model=model, portable=portable, scaling=scaling, report=report, **reading.keywords()
     )
     note(f"Wrote the model to {output}.")
     Output(as_json, None).emit(trained.importances)
@@ -201,17 +179,11 @@ def evaluate(
     metrics: Annotated[
         list[str] | None,
         _option(
-            "-m",
-            "--metric",
-            "--metrics",
-            help="map, mrr, ndcg, precision or recall, each also @K.",
-            metavar="M,M",
+            "-m", "--metric", "--metrics", help="map, mrr, ndcg, precision or recall, each also @K.", metavar="M,M"
         ),
     ] = None,
     gain: Gain = "linear",
-    complete: Annotated[
-        bool, _option("-c", "--complete", help="Count judged queries that a run lacks.")
-    ] = False,
+    complete: Annotated[bool, _option("-c", "--complete", help="Count judged queries that a run lacks.")] = False,
     per_query: Annotated[bool, _option("-q", "--per-query", help="Give each query's values.")] = False,
 ) -> None:
     """Score runs as trec_eval does, and test each against the best."""
@@ -226,21 +198,14 @@ def export(
     model: ModelFile,
     to: Annotated[
         str,
-        _option(
-            help="elasticsearch, opensearch, featureset, solr, painless, xgboost or ranklib.",
-            metavar="ENGINE",
-        ),
+        _option(help="elasticsearch, opensearch, featureset, solr, painless, xgboost or ranklib.", metavar="ENGINE"),
     ],
-    output: Annotated[
-        Path | None, _option("-o", "--output", help="The file to write. Default: stdout.")
-    ] = None,
+    output: Annotated[Path | None, _option("-o", "--output", help="The file to write. Default: stdout.")] = None,
     name: Annotated[str, _option(help="The model's name in the engine.")] = "upwell",
     score_signal: Annotated[
         str | None, _option(help="The signal that Painless takes from the query's _score.", metavar="NAME")
     ] = None,
-    definitions: Annotated[
-        Path | None, _option(help="The file of signals that collect read.", metavar="FILE")
-    ] = None,
+    definitions: Annotated[Path | None, _option(help="The file of signals that collect read.", metavar="FILE")] = None,
 ) -> None:
     """Write a portable model for a search engine."""
     text = upwell.relevance.export(
@@ -258,9 +223,7 @@ def judge(
     to: Destination,
     quepid: Annotated[Path | None, _option(help="Write the CSV that Quepid imports.", metavar="FILE")] = None,
     min_confidence: Annotated[float, _option(help="Leave out pairs with less, from 0 to 1.")] = 0.1,
-    show_rare: Annotated[
-        bool, _option("--show-rare", help="Include queries that only one user typed.")
-    ] = False,
+    show_rare: Annotated[bool, _option("--show-rare", help="Include queries that only one user typed.")] = False,
     positions: Annotated[bool, _option("--positions", help="Give each position's attention.")] = False,
 ) -> None:
     """Turn shown and clicked documents into graded judgements, corrected for position."""
@@ -268,11 +231,7 @@ def judge(
         raise UpwellError("--positions gives no judgements; leave out --quepid.")
     output = to.open()
     table = upwell.relevance.judge(
-        workspace,
-        min_confidence=min_confidence,
-        show_rare=show_rare,
-        positions=positions,
-        **viewing.keywords(),
+        workspace, min_confidence=min_confidence, show_rare=show_rare, positions=positions, **viewing.keywords()
     )
     if quepid:
         upwell.relevance.write_quepid(table, quepid)

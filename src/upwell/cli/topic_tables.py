@@ -33,9 +33,7 @@ def show_topics(table: pl.DataFrame, every: bool, title: str | None = None) -> N
     stars = {horizon: "*" * table[f"extrapolated_{horizon}"].any() for horizon in horizons}
     numbers = [people, "last 7d", *(f"next {horizon}{stars[horizon]}" for horizon in horizons)]
     grid = Table(
-        Column(
-            "topic", no_wrap=True, max_width=max(20, min(60, width - 58 - 18 * (width >= _WIDTH_FOR_IDS)))
-        ),
+        Column("topic", no_wrap=True, max_width=max(20, min(60, width - 58 - 18 * (width >= _WIDTH_FOR_IDS)))),
         Column("kind", no_wrap=True),
         *(Column(name, justify="right", no_wrap=True) for name in numbers),
         *[Column("id", style="dim", no_wrap=True)] * (width >= _WIDTH_FOR_IDS),
@@ -47,9 +45,7 @@ def show_topics(table: pl.DataFrame, every: bool, title: str | None = None) -> N
     )
     for row in shown.iter_rows(named=True):
         cells = [*_cells(row, people, horizons), (row["topic_id"], "")][: len(grid.columns)]
-        grid.add_row(
-            *(Text.assemble(printable(main), "\n", (printable(aside), "dim")) for main, aside in cells)
-        )
+        grid.add_row(*(Text.assemble(printable(main), "\n", (printable(aside), "dim")) for main, aside in cells))
     Console(width=width).print(grid)
     print("Forecasts are searches, with an 80% range. ? marks a topic that chance could explain.")
     if any(stars.values()):
@@ -79,10 +75,7 @@ def _cells(row: dict[str, Any], people: str, horizons: list[str]) -> list[tuple[
         (row["kind"] + doubt, detail),
         (_short(row[people]), ""),
         (_short(row["last_7d"]), f"was {_short(row['previous_7d'])}"),
-        *(
-            (_short(row[f"forecast_{h}"]), f"{_short(row[f'low_{h}'])}-{_short(row[f'high_{h}'])}")
-            for h in horizons
-        ),
+        *((_short(row[f"forecast_{h}"]), f"{_short(row[f'low_{h}'])}-{_short(row[f'high_{h}'])}") for h in horizons),
     ]
 
 

@@ -36,9 +36,7 @@ def ingest(
     replace: Annotated[
         bool, typer.Option("--replace", help="Set aside what the workspace holds for these logs' days.")
     ] = False,
-    memory: Annotated[
-        str | None, typer.Option(help="The most memory to use, like 4GB.", metavar="SIZE")
-    ] = None,
+    memory: Annotated[str | None, typer.Option(help="The most memory to use, like 4GB.", metavar="SIZE")] = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Add logs to a workspace, creating it if need be."""
@@ -65,8 +63,7 @@ def _print_previews(previews: "pl.DataFrame") -> None:
             **{name: log[name] for name in ("searches", "users", "first_time", "last_time")},
             "set aside": [f"{some['rows']:,} {some['reason']}" for some in log["set_aside"]] or "none",
             "rejected": [
-                f"{some['rows']:,} from line {some['first_line']:,} on: {some['reason']}"
-                for some in log["rejected"]
+                f"{some['rows']:,} from line {some['first_line']:,} on: {some['reason']}" for some in log["rejected"]
             ]
             or "none",
         }
@@ -87,9 +84,7 @@ def status(workspace: WorkspaceFolder, viewing: Viewing, to: Destination) -> Non
 def sources(
     workspace: WorkspaceFolder,
     to: Destination,
-    removal: Annotated[
-        list[str] | None, typer.Argument(metavar="[remove ID|FILE]", show_default=False)
-    ] = None,
+    removal: Annotated[list[str] | None, typer.Argument(metavar="[remove ID|FILE]", show_default=False)] = None,
 ) -> None:
     """List what was ingested, or undo one ingest."""
     output, opened = to.open(), upwell.Workspace(workspace)
@@ -108,9 +103,7 @@ def add(
     workspace: WorkspaceFolder,
     reading: QueryLog,
     to: Destination,
-    capacity: Annotated[
-        int | None, typer.Option(help="Distinct keys to plan for. Default: 10 million.")
-    ] = None,
+    capacity: Annotated[int | None, typer.Option(help="Distinct keys to plan for. Default: 10 million.")] = None,
     language: Language = None,
     scheduler: Scheduler = None,
 ) -> None:

@@ -44,18 +44,14 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self._session.close()
 
-    def call(
-        self, method: str, path: str = "", body: Any = None, params: Mapping[str, Any] | None = None
-    ) -> Any:
+    def call(self, method: str, path: str = "", body: Any = None, params: Mapping[str, Any] | None = None) -> Any:
         """The engine's answer, parsed. The arguments are those of `fetch`."""
         try:
             return json.loads(self.fetch(method, path, body, params))
         except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
             raise EngineError(f"{self.url} did not answer in JSON; is it a search engine?") from error
 
-    def fetch(
-        self, method: str, path: str = "", body: Any = None, params: Mapping[str, Any] | None = None
-    ) -> bytes:
+    def fetch(self, method: str, path: str = "", body: Any = None, params: Mapping[str, Any] | None = None) -> bytes:
         """`path` is below the URL, or below the server's root if it starts with a slash.
 
         A `body` of bytes is sent as JSON Lines, and any other as JSON.
@@ -70,9 +66,7 @@ class Client:
             raise EngineError(f"{self.url} {_complaint(status, answer)}.", status)
         return answer
 
-    def _send(
-        self, method: str, address: str, body: Any, params: Mapping[str, Any] | None
-    ) -> tuple[int, bytes]:
+    def _send(self, method: str, address: str, body: Any, params: Mapping[str, Any] | None) -> tuple[int, bytes]:
         lines = isinstance(body, bytes)
         try:
             with self._session.request(
@@ -111,9 +105,7 @@ def _split(url: str) -> tuple[str, str]:
     except ValueError:
         sound = False
     if "@" in url:
-        raise UpwellError(
-            f"Leave the user and password out of the URL, and put them in {USER} and {PASSWORD}."
-        )
+        raise UpwellError(f"Leave the user and password out of the URL, and put them in {USER} and {PASSWORD}.")
     if not sound or parts.query or parts.fragment:
         raise UpwellError("An engine's URL looks like https://host:9200/index, with nothing after the path.")
     return f"{parts.scheme}://{parts.netloc}", parts.path.rstrip("/")

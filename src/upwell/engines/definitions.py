@@ -59,9 +59,7 @@ def read_definitions(source: DefinitionSource) -> Definitions:
     fields = tuple(given.get("fields", ()))
     counts = Counter([*(signal for signal, _ in queries), *fields])
     if not counts:
-        raise UpwellError(
-            f'{name} names no signals; add some, as in text = ["title"] and fields = ["price"].'
-        )
+        raise UpwellError(f'{name} names no signals; add some, as in text = ["title"] and fields = ["price"].')
     if twice := [signal for signal, count in counts.items() if count > 1]:
         raise UpwellError(f"{name} defines {twice[0]!r} more than once.")
     any_text = {"bool": {"should": [query for _, query in queries]}}

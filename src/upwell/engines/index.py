@@ -57,9 +57,7 @@ class LiveIndex:
     def without_header(self) -> Table:
         return self
 
-    def pieces(
-        self, columns: Sequence[str], skip: int = 0, see: Callable[[bytes], object] = len
-    ) -> Iterator[Piece]:
+    def pieces(self, columns: Sequence[str], skip: int = 0, see: Callable[[bytes], object] = len) -> Iterator[Piece]:
         self.reached, record = {}, 1
         with Client(self.name) as client:
             for done, shard in enumerate(self.shards):
@@ -75,9 +73,7 @@ class LiveIndex:
             unread += [{"range": {"_seq_no": run}} for run in _runs(place["awaited"])]
             body = {
                 "size": shard.page_size,
-                "query": {
-                    "bool": {"filter": [{"term": {"_index": shard.index_name}}, {"bool": {"should": unread}}]}
-                },
+                "query": {"bool": {"filter": [{"term": {"_index": shard.index_name}}, {"bool": {"should": unread}}]}},
                 "sort": [{"_seq_no": "asc"}],
                 "_source": list(columns),
             }

@@ -27,9 +27,7 @@ _SCHEMA: dict[str, Any] = {"hits": pl.Int64, "documents": pl.List(pl.String), "t
 
 
 class Searcher:
-    def __init__(
-        self, url: str, template: Template | None, rate: float, title_field: str | None = None
-    ) -> None:
+    def __init__(self, url: str, template: Template | None, rate: float, title_field: str | None = None) -> None:
         if not rate > 0:
             raise UpwellError(f"--rate takes searches a second, above 0, not {rate}.")
         self._template, self._pause, self._title_field = _read(template), 1 / rate, title_field
@@ -65,19 +63,13 @@ class Searcher:
             if answer.get("timed_out") or answer.get("_shards", {}).get("failed"):
                 raise EngineError(f"{self.client.url} searched only part of the index; check its health.")
             found, total = answer["hits"]["hits"], answer["hits"].get("total")
-            documents = [
-                hit.get("fields", {}) | hit.get("_source", {}) | {"_id": hit.get("_id")} for hit in found
-            ]
-            return int(total["value"] if isinstance(total, dict) else total or len(found)), documents[
-                :TOP_RESULTS
-            ]
+            documents = [hit.get("fields", {}) | hit.get("_source", {}) | {"_id": hit.get("_id")} for hit in found]
+            return int(total["value"] if isinstance(total, dict) else total or len(found)), documents[:TOP_RESULTS]
         except (LookupError, TypeError, AttributeError) as error:
             raise EngineError(f"{self.client.url} does not answer like a search engine.") from error
 
     def _title(self, document: dict[str, Any]) -> str | None:
-        field = self._title_field or match_column(
-            list(document), (*TITLE_NAMES, "title_t", "name_t", "id", "_id")
-        )
+        field = self._title_field or match_column(list(document), (*TITLE_NAMES, "title_t", "name_t", "id", "_id"))
         return _first(document.get(field or ""))
 
 

@@ -99,10 +99,7 @@ class _Index:
 
     def _each(self, searches: Sequence[dict[str, Any]], description: str) -> Iterator[list[Hit]]:
         """The hits of each search. Two at a time leave the engine free for its visitors."""
-        options = {
-            "filter_path": ",".join(f"responses.{part}" for part in _READ),
-            "max_concurrent_searches": 2,
-        }
+        options = {"filter_path": ",".join(f"responses.{part}" for part in _READ), "max_concurrent_searches": 2}
         with progress(description, len(searches)) as advance:
             for some in _slices(searches, _SEARCHES_AT_ONCE):
                 body = "".join(f"{{}}\n{json.dumps(search)}\n" for search in some).encode()

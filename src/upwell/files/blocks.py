@@ -56,9 +56,7 @@ class TextLayout(Protocol):
         """The named columns, as text."""
 
 
-def cut_blocks(
-    chunks: Iterable[bytes], layout: TextLayout, skip: int, source: str, line: int = 1
-) -> Iterator[Block]:
+def cut_blocks(chunks: Iterable[bytes], layout: TextLayout, skip: int, source: str, line: int = 1) -> Iterator[Block]:
     """Blocks from the record that starts at offset `skip` to the end."""
     pending = b""
     for chunk in chunks:

@@ -45,9 +45,7 @@ def find_optional_column(
     return found
 
 
-def find_column(
-    names: Sequence[str], aliases: Iterable[str], chosen: str | None, *, role: str, source: str
-) -> str:
+def find_column(names: Sequence[str], aliases: Iterable[str], chosen: str | None, *, role: str, source: str) -> str:
     """As `find_optional_column`, for a column that must exist. `role` names the option: --ROLE-column."""
     found = find_optional_column(names, aliases, chosen, role=role, source=source)
     if found is None and list(names) == numbered(len(names)):

@@ -72,9 +72,7 @@ class Delimited:
         return self._quoting(data, last=False)[0]
 
     def parse(self, block: Block, columns: Sequence[str]) -> Rows:
-        if marks := _BYTE_ORDER_MARKS.match(
-            block.data
-        ):  # Arrow would skip one, and the line numbers would not
+        if marks := _BYTE_ORDER_MARKS.match(block.data):  # Arrow would skip one, and the line numbers would not
             block = replace(block, data=block.data[marks.end() :] or self.newline)
         data = np.frombuffer(block.data, np.uint8)
         typed, enclosed = np.empty(0, np.int64), np.empty((0, 2), np.int64)
@@ -155,17 +153,13 @@ class Delimited:
                 newlines_in_values=multiline,
                 invalid_row_handler=on_ragged,
             ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(columns, pa.string()), include_columns=columns
-            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.string()), include_columns=columns),
         )
 
 
 def _plain_dialect(lines: list[str], known: set[str]) -> tuple[str, str] | None:
     """A first line of known names shows its own delimiter, which spares loading the sniffer."""
-    found = [
-        mark for mark in _DELIMITERS if len(known.intersection(map(simplify, lines[0].split(mark)))) >= 2
-    ]
+    found = [mark for mark in _DELIMITERS if len(known.intersection(map(simplify, lines[0].split(mark)))) >= 2]
     return (found[0], '"') if found and not any('\\"' in line for line in lines) else None
 
 
@@ -179,9 +173,7 @@ def _sniff(lines: list[str]) -> tuple[str, str]:
         # Binding the path as a parameter would make DuckDB import pandas.
         literal = str(path).replace("'", "''")
         try:
-            found = db.sql(
-                f"select Delimiter, Quote, Escape from sniff_csv('{literal}', {options})"
-            ).fetchall()
+            found = db.sql(f"select Delimiter, Quote, Escape from sniff_csv('{literal}', {options})").fetchall()
         except duckdb.Error:
             return ",", '"'
     delimiter, quote, escape = found[0]
@@ -221,9 +213,7 @@ def _may_be_blank(table: pa.Table) -> bool:
     return len(table) > 0
 
 
-def _erased(
-    data: Array, spans: Sequence[tuple[int, int]], enclosed: Array, newline: bytes
-) -> tuple[Array, list[int]]:
+def _erased(data: Array, spans: Sequence[tuple[int, int]], enclosed: Array, newline: bytes) -> tuple[Array, list[int]]:
     """The text with these rows turned into empty lines, which Arrow skips, and the lines that they were on."""
     filler, erased = ord("\r" if newline == b"\n" else "\n"), data.copy()
     for start, end in spans:

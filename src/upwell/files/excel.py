@@ -68,9 +68,7 @@ def _chosen(sheets: Sequence[_Sheet], file: File) -> list[_Sheet]:
     best = [simplify(name) for name in max(sheets, key=fit).header.names]
     chosen = [sheet for sheet in sheets if [simplify(name) for name in sheet.header.names] == best]
     if len(sheets) > 1:
-        note(
-            f"Reading {listing([sheet.name for sheet in chosen])} of {file}; {file}/SHEET names another sheet."
-        )
+        note(f"Reading {listing([sheet.name for sheet in chosen])} of {file}; {file}/SHEET names another sheet.")
     return chosen
 
 
@@ -107,9 +105,7 @@ def _as_text(column: pl.Series) -> pl.Series:
 def _refuse_copies(bodies: Sequence[pl.DataFrame], sheets: Sequence[_Sheet], file: File) -> None:
     """Sheets that continue each other add up, but an extract of one would count its rows twice."""
     distinct = [body.unique() for body in bodies] if len(bodies) > 1 else []
-    if distinct and 2 * (sum(map(len, distinct)) - len(pl.concat(distinct).unique())) > min(
-        map(len, distinct)
-    ):
+    if distinct and 2 * (sum(map(len, distinct)) - len(pl.concat(distinct).unique())) > min(map(len, distinct)):
         raise UpwellError(
             f"The sheets {listing([sheet.name for sheet in sheets])} of {file} repeat each other's rows; "
             f"name one, like {file}/{sheets[0].name}"

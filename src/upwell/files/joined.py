@@ -28,9 +28,7 @@ class Joined:
         for table in self.tables:
             yield from table.content()
 
-    def pieces(
-        self, columns: Sequence[str], skip: int = 0, see: Callable[[bytes], object] = len
-    ) -> Iterator[Piece]:
+    def pieces(self, columns: Sequence[str], skip: int = 0, see: Callable[[bytes], object] = len) -> Iterator[Piece]:
         assert not skip, "Files that may have grown are read one by one."
         for done, table in enumerate(self.tables):
             for piece in table.pieces([_own_name(table, name, self) for name in columns], 0, see):

@@ -28,9 +28,7 @@ def parse_numbers(column: pl.Series, *, whole: bool = False) -> pl.Series:
         return column.cast(pl.Float64, strict=False)
     column = column.cast(pl.String)
     plain = column.cast(pl.Float64, strict=False)
-    if plain.null_count() == column.null_count() and not (
-        whole and column.str.contains(".", literal=True).any()
-    ):
+    if plain.null_count() == column.null_count() and not (whole and column.str.contains(".", literal=True).any()):
         return plain
     if whole and len(column) > 1000:  # counts repeat, so each is read once
         distinct = column.drop_nulls().unique()
@@ -42,9 +40,7 @@ def _parse_written(column: pl.Series, whole: bool) -> pl.Series:
     plain = column.cast(pl.Float64, strict=False)
     pointed = column.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     # Decimal commas are plain to see once any of them is not followed by three digits.
-    only_commas = (
-        pointed.null_count() == column.null_count() and not column.str.contains(".", literal=True).any()
-    )
+    only_commas = pointed.null_count() == column.null_count() and not column.str.contains(".", literal=True).any()
     if only_commas and column.str.contains(r",\d\d?$|,\d{4}|^0,").any():
         return pointed
     texts = column.str.normalize("NFKC").str.to_lowercase().str.replace("−", "-", literal=True)
@@ -54,9 +50,7 @@ def _parse_written(column: pl.Series, whole: bool) -> pl.Series:
     if by_point.null_count() != by_comma.null_count():
         numbers = min(by_point, by_comma, key=pl.Series.null_count)
     elif whole:
-        numbers = max(
-            by_point, by_comma, key=lambda read: ((read % 1 == 0).sum(), (read.abs() >= 1000).sum())
-        )
+        numbers = max(by_point, by_comma, key=lambda read: ((read % 1 == 0).sum(), (read.abs() >= 1000).sum()))
     else:
         numbers = by_point
     numbers = (numbers / 100).zip_with(texts.str.ends_with("%").fill_null(False), numbers)

@@ -33,15 +33,7 @@ _JUDGED_BYTES = 1 << 16
 _CELL = re.compile(rb'[^\t\r\n,;"\0]+')
 
 
-DAMAGE = (
-    OSError,
-    EOFError,
-    zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-    NotImplementedError,
-    UnicodeError,
-)
+DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError, UnicodeError)
 """What libraries raise for an archive that is not whole."""
 
 
@@ -78,9 +70,7 @@ def read_bytes(path: Path) -> IO[bytes]:
 
 def _only_member(file: IO[bytes]) -> IO[bytes]:
     archive = zipfile.ZipFile(file)
-    members = [
-        member for member in archive.infolist() if member.file_size and "__MACOSX" not in member.filename
-    ]
+    members = [member for member in archive.infolist() if member.file_size and "__MACOSX" not in member.filename]
     if len(members) != 1 or members[0].flag_bits & 1:
         raise UpwellError("An archive here must hold just one file, with no password; unpack it first.")
     return archive.open(members[0])
@@ -199,9 +189,7 @@ def _detected(chunk: bytes, wide: bool) -> str:
 
     # Times and ids say nothing about a language, and would drown the words that do.
     words = [cell for cell in dict.fromkeys(_CELL.findall(chunk)) if not cell.isascii()]
-    found = chardet.detect(
-        chunk if wide else b" ".join(words)[:_JUDGED_BYTES], include_encodings=_SAVED_ENCODINGS
-    )
+    found = chardet.detect(chunk if wide else b" ".join(words)[:_JUDGED_BYTES], include_encodings=_SAVED_ENCODINGS)
     # From a word or two, any guess is worse than the code page that most such files have.
     trusted = len(words) >= 5 or found["confidence"] >= _LEAST_CONFIDENCE
     return found["encoding"] if found["encoding"] and trusted else "cp1252"

@@ -92,9 +92,7 @@ def _flattened(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _for_spreadsheets(table: pl.DataFrame) -> pl.DataFrame:
-    safe = pl.DataFrame(
-        [_defused(cells) if cells.dtype == pl.String else cells for cells in _flattened(table)]
-    )
+    safe = pl.DataFrame([_defused(cells) if cells.dtype == pl.String else cells for cells in _flattened(table)])
     safe.columns = _defused(pl.Series(safe.columns, dtype=pl.String)).to_list()
     return with_text_times(safe)
 
@@ -112,17 +110,9 @@ def _write_excel(table: pl.DataFrame, path: Path) -> None:
     import xlsxwriter
 
     if len(table) > _EXCEL_ROWS:
-        raise UpwellError(
-            f"{len(table):,} rows do not fit in an Excel sheet; write .csv or .parquet instead."
-        )
-    cells = _flattened(table).with_columns(
-        cs.datetime().dt.replace_time_zone(None), cs.float().fill_nan(None)
-    )
-    options = {
-        "constant_memory": True,
-        "nan_inf_to_errors": True,
-        "default_date_format": "yyyy-mm-dd hh:mm:ss",
-    }
+        raise UpwellError(f"{len(table):,} rows do not fit in an Excel sheet; write .csv or .parquet instead.")
+    cells = _flattened(table).with_columns(cs.datetime().dt.replace_time_zone(None), cs.float().fill_nan(None))
+    options = {"constant_memory": True, "nan_inf_to_errors": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
     with _as_os_errors(), xlsxwriter.Workbook(written := io.BytesIO(), options) as book:
         sheet = book.add_worksheet()
         # XlsxWriter would otherwise turn some strings into formulas and links.

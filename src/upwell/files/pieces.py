@@ -29,9 +29,7 @@ class Table(Protocol):
     def content(self) -> Iterator[bytes]:
         """Bytes that identify the table, whatever its name or compression."""
 
-    def pieces(
-        self, columns: Sequence[str], skip: int = 0, see: Callable[[bytes], object] = len
-    ) -> Iterator[Piece]:
+    def pieces(self, columns: Sequence[str], skip: int = 0, see: Callable[[bytes], object] = len) -> Iterator[Piece]:
         """The rows from content offset `skip` on. All of the content passes through `see`."""
 
     def without_header(self) -> "Table":

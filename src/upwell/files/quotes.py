@@ -24,9 +24,7 @@ class Quoting(NamedTuple):
     """The start and end of each quoted field that spans lines."""
 
 
-def scan(
-    data: bytes | memoryview, delimiter: str, escape: str, width: int, newline: bytes, last: bool
-) -> Quoting:
+def scan(data: bytes | memoryview, delimiter: str, escape: str, width: int, newline: bytes, last: bool) -> Quoting:
     """`last` says that no more text follows, so that a quote still open was a typed one."""
     text = read_only(np.frombuffer(data, np.uint8))
     typed, enclosed = np.empty(len(text) + 1, np.int64), np.empty((len(text) // 3 + 1, 2), np.int64)
@@ -71,14 +69,7 @@ def _all_whole_rows(text: Array, start: int, closing: int, delimiter: int, width
 
 @kernel
 def _scan(
-    text: Array,
-    delimiter: int,
-    escape: int,
-    width: int,
-    newline: int,
-    last: bool,
-    typed: Array,
-    enclosed: Array,
+    text: Array, delimiter: int, escape: int, width: int, newline: int, last: bool, typed: Array, enclosed: Array
 ) -> tuple[int, int, int]:
     record, field, at, typed_count, enclosed_count = 0, 0, 0, 0, 0
     while at < len(text):
@@ -87,9 +78,7 @@ def _scan(
             closing, spans_lines = _closing_quote(text, at, delimiter, escape, last)
             if closing == _UNKNOWN:
                 break
-            if closing == _TYPED or (
-                spans_lines and _all_whole_rows(text, record, closing, delimiter, width, newline)
-            ):
+            if closing == _TYPED or (spans_lines and _all_whole_rows(text, record, closing, delimiter, width, newline)):
                 typed[typed_count] = at
                 typed_count += 1
             else:

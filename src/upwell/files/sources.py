@@ -47,14 +47,10 @@ def open_table(
     The files of a folder, glob or archive read as one table.
     """
     if isinstance(source, File):
-        return choose(FORMATS, (format or format_of(source, encoding)).lower(), "format")(
-            source, expected, encoding
-        )
+        return choose(FORMATS, (format or format_of(source, encoding)).lower(), "format")(source, expected, encoding)
     if not isinstance(source, str | os.PathLike):
         return frame_table(source, "The frame")
-    return join_tables(
-        files_of(source), partial(open_table, expected=expected, format=format, encoding=encoding)
-    )
+    return join_tables(files_of(source), partial(open_table, expected=expected, format=format, encoding=encoding))
 
 
 def format_of(file: File, encoding: str | None = None) -> str:
@@ -83,12 +79,8 @@ def text_sample(file: File | Path, encoding: str | None = None) -> bytes:
     return sample
 
 
-def _open_delimited(
-    file: File, expected: Collection[str], encoding: str | None, delimiter: str | None
-) -> Table:
-    return TextTable(
-        file, Delimited.detect(text_sample(file, encoding), expected, delimiter, file.name), encoding
-    )
+def _open_delimited(file: File, expected: Collection[str], encoding: str | None, delimiter: str | None) -> Table:
+    return TextTable(file, Delimited.detect(text_sample(file, encoding), expected, delimiter, file.name), encoding)
 
 
 def _open_json_lines(file: File, expected: Collection[str], encoding: str | None) -> Table:

@@ -13,11 +13,7 @@ from upwell.parallel import in_order
 
 
 def read_table(
-    source: Source,
-    *,
-    expected: Collection[str] = QUERY_NAMES,
-    format: str | None = None,
-    encoding: str | None = None,
+    source: Source, *, expected: Collection[str] = QUERY_NAMES, format: str | None = None, encoding: str | None = None
 ) -> pl.DataFrame:
     """Every row of a file or frame. Columns of text files stay text, so `007` and `null` survive.
 

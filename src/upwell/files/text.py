@@ -44,14 +44,10 @@ class TextTable:
         with opened(self.path) as file:
             yield from utf8_chunks(file, self.encoding)
 
-    def pieces(
-        self, columns: Sequence[str], skip: int = 0, see: Callable[[bytes], object] = len
-    ) -> Iterator[Piece]:
+    def pieces(self, columns: Sequence[str], skip: int = 0, see: Callable[[bytes], object] = len) -> Iterator[Piece]:
         if self.remainder is not None:
             see(self.remainder.text)
-            for block in cut_blocks(
-                [self.remainder.text], self.layout, 0, self.name, self.remainder.first_line
-            ):
+            for block in cut_blocks([self.remainder.text], self.layout, 0, self.name, self.remainder.first_line):
                 yield Piece(partial(self.layout.parse, block, columns), len(block), 1.0, block.complete)
             return
         size = self.path.size if isinstance(self.path, File) else self.path.stat().st_size

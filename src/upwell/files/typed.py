@@ -31,9 +31,7 @@ class TypedTable:
     batches: Callable[[Sequence[str]], Iterator[pa.RecordBatch]]
     content: Callable[[], Iterator[bytes]]
 
-    def pieces(
-        self, columns: Sequence[str], skip: int = 0, see: Callable[[bytes], object] = len
-    ) -> Iterator[Piece]:
+    def pieces(self, columns: Sequence[str], skip: int = 0, see: Callable[[bytes], object] = len) -> Iterator[Piece]:
         known_rows = 0
         for chunk in self.content():
             see(chunk)
@@ -44,9 +42,7 @@ class TypedTable:
             done += len(batch)
             if len(fresh := batch.slice(max(0, min(len(batch), known_rows - done + len(batch))))):
                 numbers = partial(np.arange, done - len(fresh) + 1, done + 1)
-                yield Piece(
-                    partial(Rows, pa.Table.from_batches([fresh]), numbers), fresh.nbytes, done / self.rows
-                )
+                yield Piece(partial(Rows, pa.Table.from_batches([fresh]), numbers), fresh.nbytes, done / self.rows)
 
     def without_header(self) -> "Table":
         return self
@@ -119,9 +115,7 @@ def _to_arrow(frame: Any) -> pa.Table:
         mixed = [
             name
             for name, cells in frame.items()
-            if cells.dtype == object
-            and infer_dtype(cells).startswith("mixed")
-            and cells.map(type).eq(str).any()
+            if cells.dtype == object and infer_dtype(cells).startswith("mixed") and cells.map(type).eq(str).any()
         ]
         frame = frame.astype(dict.fromkeys(mixed, "string")).rename(columns=str)
     return pa.table(frame)

@@ -68,9 +68,7 @@ class Calendar:
                 yield table
 
         now = timeline.period.after(timeline.start, periods) if self.counted else self.start_of(periods)
-        return Calendar(
-            Timeline.assemble(tables, timeline.period, timeline.start, now, timeline.history_keys)
-        )
+        return Calendar(Timeline.assemble(tables, timeline.period, timeline.start, now, timeline.history_keys))
 
     def site(self, hours: pl.DataFrame | None = None) -> Site:
         """`hours` (`hour, site`) adds detail to the latest days."""

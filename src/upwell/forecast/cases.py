@@ -98,9 +98,7 @@ class Lessons:
         if len(self.weights) <= most:
             return self
         ends = np.cumsum(self.weights)
-        drawn, times = np.unique(
-            np.searchsorted(ends, (np.arange(most) + 0.5) * ends[-1] / most), return_counts=True
-        )
+        drawn, times = np.unique(np.searchsorted(ends, (np.arange(most) + 0.5) * ends[-1] / most), return_counts=True)
         return replace(self[drawn], weights=times * ends[-1] / most)
 
     def latest(self) -> Array:

@@ -102,9 +102,7 @@ class Evidence:
         searches, site_hours = self.read.searches(numbers, since)
         number = searches["number"].to_numpy()
         searches = searches.with_columns(
-            time=calendar.placed(searches["time"].to_numpy()),
-            key=positions(numbers, number),
-            topic=topics[number],
+            time=calendar.placed(searches["time"].to_numpy()), key=positions(numbers, number), topic=topics[number]
         ).filter(pl.col("time") >= since)
         searches = searches.with_columns(weight=_burst_weights(searches, bursty) if bursty.any() else 1.0)
         entries, totals = entries_of_searches(searches), self._totals(chosen, periods, since)

@@ -42,10 +42,7 @@ def _volume(cases: Cases) -> dict[str, Array]:
         "latest": np.log1p(searches[:, 0]) - np.log1p(np.exp(base)),
         "before": np.log1p(searches[:, 1]) - np.log1p(np.exp(base)),
         "typical": _log(np.expm1(decayed(np.log1p(searches), 4))) - base,
-        **{
-            f"spells {life}": _log(decayed(cases.spells, life)) - _log(decayed(searches, life))
-            for life in (2, 14)
-        },
+        **{f"spells {life}": _log(decayed(cases.spells, life)) - _log(decayed(searches, life)) for life in (2, 14)},
         "active lately": 2 * active[:, :7].mean(axis=1),
         "active": np.log(active.sum(axis=1) + 0.5),
         "peak": 2 * searches.max(axis=1) / (searches.sum(axis=1) + 1),
@@ -72,10 +69,7 @@ def _excitement(cases: Cases) -> dict[str, Array]:
     day = cases.hours[:, :24].sum(axis=1) / np.maximum(cases.site_hours.sum(axis=1), 1e-9)
     due = day[:, None] * cases.site_hours[:, :12].cumsum(axis=1)
     came = cases.hours[:, :12].cumsum(axis=1)
-    named = {
-        f"last {hours}h": _log(came[:, hours - 1] + 0.5) - _log(due[:, hours - 1] + 0.5)
-        for hours in (1, 4, 12)
-    }
+    named = {f"last {hours}h": _log(came[:, hours - 1] + 0.5) - _log(due[:, hours - 1] + 0.5) for hours in (1, 4, 12)}
     since = (cases.site_hours * (cases.hours[:, :24].cumsum(axis=1) == 0)).sum(axis=1)
     named["quiet"] = np.log1p(24 * (since + 1e-9) / (cases.site_hours.sum(axis=1) + 1e-9)) / 2
     return named | {"last 15m": np.log1p(cases.minutes[:, :3].sum(axis=1)) - np.log1p(came[:, 0] / 4)}

@@ -46,11 +46,7 @@ class Axis:
 
     def nearer(self, rung: int) -> int | None:
         """The next rung towards that of one period."""
-        return (
-            None
-            if rung == self.step
-            else self.rungs[self.rungs.index(rung) + (1 if rung < self.step else -1)]
-        )
+        return None if rung == self.step else self.rungs[self.rungs.index(rung) + (1 if rung < self.step else -1)]
 
     def length(self, horizon: int) -> int:
         """A horizon on this axis. In monthly counts 28d to 31d are one month, and 365d is twelve."""

@@ -57,9 +57,7 @@ class Ladder:
     @cached_property
     def model(self) -> str:
         """The model that answers: the one asked for, unless it has nothing to learn from."""
-        return (
-            self.asked if isinstance(MODELS[self.asked], Rule) or self._is_shown(self.axis.step) else "count"
-        )
+        return self.asked if isinstance(MODELS[self.asked], Rule) or self._is_shown(self.axis.step) else "count"
 
     def answered_by(self, cases: Cases) -> Array:
         lacking = np.isnan(cases.last_year[self.axis.step]) & (self.model == "last-year")
@@ -96,9 +94,7 @@ class Ladder:
         longer = min((rung for rung in self.axis.rungs if rung >= horizon), default=None)
         if shorter is None:
             share = horizon / self.axis.rungs[0]
-            return np.asarray(
-                self._rung(cases, self.axis.rungs[0], climbed) * [[share], [share], [share**0.5]]
-            )
+            return np.asarray(self._rung(cases, self.axis.rungs[0], climbed) * [[share], [share], [share**0.5]])
         below = self._rung(cases, shorter, climbed)
         if longer is None:
             return _extended(below, cases, shorter, horizon)
@@ -106,9 +102,7 @@ class Ladder:
             return below
         # A straight line in logarithms is exact for steady demand, and bends the right way for fading demand.
         share = np.log(horizon / shorter) / np.log(longer / shorter)
-        return np.asarray(
-            (below + 0.1) ** (1 - share) * (self._rung(cases, longer, climbed) + 0.1) ** share - 0.1
-        )
+        return np.asarray((below + 0.1) ** (1 - share) * (self._rung(cases, longer, climbed) + 0.1) ** share - 0.1)
 
     def _rung(self, cases: Cases, rung: int, climbed: dict[int, Array]) -> Array:
         """Rungs are reached from that of one period, and each is bounded by the one it was reached from."""
@@ -130,7 +124,5 @@ def _extended(band: Array, cases: Cases, known: int, horizon: int) -> Array:
     ratio = (expected_searches(cases, horizon) + 1e-3) / (expected_searches(cases, known) + 1e-3)
     ratio = np.maximum(ratio, 1) if horizon > known else np.minimum(ratio, 1)
     doubt = max(horizon / known, known / horizon) ** 0.25
-    low, high = (
-        (np.maximum(ratio / doubt, 1), ratio * doubt) if horizon > known else (ratio / doubt, ratio**0.5)
-    )
+    low, high = (np.maximum(ratio / doubt, 1), ratio * doubt) if horizon > known else (ratio / doubt, ratio**0.5)
     return band * np.stack([ratio, low, high])

@@ -33,9 +33,7 @@ class Ledger:
         blank = pl.DataFrame(schema={"time": pl.Int64, "key": pl.Int64} | dict.fromkeys(MEASURES, pl.Float64))
         table = pl.concat([blank, *tables], how="diagonal_relaxed").fill_null(0).sort("time", "key")
         return cls(
-            table["time"].to_numpy(),
-            table["key"].to_numpy(),
-            {name: table[name].to_numpy() for name in MEASURES},
+            table["time"].to_numpy(), table["key"].to_numpy(), {name: table[name].to_numpy() for name in MEASURES}
         )
 
     def total(self, rows: Array, size: int, start: int, end: int, measure: str = "logged") -> Array:

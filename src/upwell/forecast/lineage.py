@@ -55,9 +55,7 @@ class Lineage:
     def _parents(self) -> Array:
         parents = np.arange(self.size)
         # Of several rows for one key, NumPy assigns the last.
-        parents[self.key[::-1]] = np.where(self.via < self.key, self.via, np.minimum(self.topic, self.key))[
-            ::-1
-        ]
+        parents[self.key[::-1]] = np.where(self.via < self.key, self.via, np.minimum(self.topic, self.key))[::-1]
         return parents
 
 

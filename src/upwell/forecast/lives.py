@@ -67,9 +67,7 @@ def transitions(lives: Lives) -> pl.DataFrame:
     halves = lives.slices(0, step // 2, 2 * PERIODS)
     searches = halves[:, ::2] + halves[:, 1::2]
     latter_half = None if lives.axis.period.counted else halves[:, 1::2]
-    states = states_of(
-        searches, is_increasing(searches, latter_half, np.pad(searches, ((0, 0), (1, 0)))[:, :-1])
-    )
+    states = states_of(searches, is_increasing(searches, latter_half, np.pad(searches, ((0, 0), (1, 0)))[:, :-1]))
     before = np.pad(states + 1, ((0, 0), (1, 0)))[:, :-1]
     whole = lives.born[:, None] + step * np.arange(1, PERIODS + 1) <= lives.now
     steps = np.bincount((before * len(STATES) + states)[whole], minlength=(len(STATES) + 1) * len(STATES))

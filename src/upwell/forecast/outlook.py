@@ -60,6 +60,4 @@ def _growth(logs: Array) -> float:
     if len(logs) < _WEEK + 2:
         return 0
     now, lately, week_ago = logs[-2:].mean(), logs[-4:-2].mean(), logs[-9:-7].mean()
-    return float(
-        np.clip(min((now - week_ago) / _WEEK, (now - lately) / 2 + 0.05) - _LEAST_GROWTH, 0, _MOST_GROWTH)
-    )
+    return float(np.clip(min((now - week_ago) / _WEEK, (now - lately) / 2 + 0.05) - _LEAST_GROWTH, 0, _MOST_GROWTH))

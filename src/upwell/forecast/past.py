@@ -79,9 +79,7 @@ class Past:
             previous={horizon: self.searches(rows, size, origin - horizon, origin) for horizon in horizons},
             last_year={horizon: self._last_year(rows, size, origin, horizon) for horizon in horizons},
             outlook={
-                horizon: np.full(
-                    size, outlook.searches(horizon / axis.step) * site.hourly_rhythm(origin, horizon)
-                )
+                horizon: np.full(size, outlook.searches(horizon / axis.step) * site.hourly_rhythm(origin, horizon))
                 for horizon in horizons
             },
         )
@@ -97,9 +95,7 @@ class Past:
         if origin + horizon > self.site.now or too_fine:
             return np.full(size, np.nan)
         logged = self.site.logged_ahead(origin, horizon)
-        return self.searches(rows, size, origin, origin + horizon) / (
-            logged if logged >= LEAST_LOGGED else np.nan
-        )
+        return self.searches(rows, size, origin, origin + horizon) / (logged if logged >= LEAST_LOGGED else np.nan)
 
     def searches(self, rows: Array, size: int, start: int, end: int) -> Array:
         """A part of a period counts pro rata, unless single searches tell better."""
@@ -118,9 +114,7 @@ class Past:
             return np.zeros((size, 0)), np.zeros((size, 0)), np.zeros((size, 0))
         edges = origin + HOUR * np.arange(-HOURS, 1)
         [hours] = self.by_slice.slices(rows, size, edges, "searches")
-        [minutes] = self.by_slice.slices(
-            rows, size, origin + SLICE * np.arange(-MINUTE_SLICES, 1), "searches"
-        )
+        [minutes] = self.by_slice.slices(rows, size, origin + SLICE * np.arange(-MINUTE_SLICES, 1), "searches")
         if origin <= self.detailed_from:
             minutes = np.repeat(hours[:, :1] / MINUTE_SLICES, MINUTE_SLICES, axis=1)
         return hours, np.broadcast_to(self.site.between(edges[-25:]), (size, 24)), minutes

@@ -20,9 +20,7 @@ def ridge(design: Array, target: Array, weights: Array, penalty: Array | float) 
     return np.linalg.solve(gram, design.T @ (weights * target))
 
 
-def logistic(
-    design: Array, happened: Array, weights: Array, penalty: float, offset: Array | float = 0
-) -> Array:
+def logistic(design: Array, happened: Array, weights: Array, penalty: float, offset: Array | float = 0) -> Array:
     """The coefficients of a penalised logistic regression, by Newton's method."""
     coefficients = np.zeros(design.shape[1])
     for _ in range(6):

@@ -87,9 +87,7 @@ class Sample:
         past, axis, size = self.past, self.past.axis, self.lineage.size
         month = max(1, PERIODS // axis.period.days)
         starts = origin - axis.step * np.array([2 * month + 2, month, max(1, axis.week // 2)])
-        longer, lately, latest = (
-            past.by_period.total(topics, size, start, origin, "people") for start in starts
-        )
+        longer, lately, latest = (past.by_period.total(topics, size, start, origin, "people") for start in starts)
         chosen = np.flatnonzero((lately >= self.bars) & (past.site.logged(axis.edges(origin, 1))[0] > 0))
 
         site = past.site.before(np.array(origin)) - past.site.before(starts)

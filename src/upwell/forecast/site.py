@@ -70,9 +70,7 @@ class Site:
         if horizon >= DAY or self.axis.period.counted:
             return 1.0
         starts = starts[starts >= self.start]
-        part, whole = (
-            (self.before(starts + length) - self.before(starts)).sum() for length in (horizon, DAY)
-        )
+        part, whole = ((self.before(starts + length) - self.before(starts)).sum() for length in (horizon, DAY))
         return float((part + 2) / (whole * horizon / DAY + 2))
 
 

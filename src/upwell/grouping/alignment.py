@@ -86,9 +86,7 @@ def _align(
                     short, long = (a, b) if slots[a]["size"] < slots[b]["size"] else (b, a)
                     _match_initials(slots, letters, short, long, trusted[pair], result)
         result["left_rest"] = _rest(slots, _whole(0), left_end, _whole(LEFT_NUMBER), trusted[pair], result)
-        result["right_rest"] = _rest(
-            slots, right_slot, right_end, _whole(RIGHT_NUMBER), trusted[pair], result
-        )
+        result["right_rest"] = _rest(slots, right_slot, right_end, _whole(RIGHT_NUMBER), trusted[pair], result)
 
 
 @inner
@@ -115,9 +113,7 @@ def _match_stems(slots: Array, left_end: int, right_end: int, result: Array) -> 
                 word["free"] = other["free"] = 0
                 result["shared"] += word["weight"] * word["weight"]
                 result["context"] += word["weight"]
-                result["words"] += (
-                    _GLYPH_WORDS if word["kind"] == GLYPHS else np.float64(word["kind"] != FILLER)
-                )
+                result["words"] += _GLYPH_WORDS if word["kind"] == GLYPHS else np.float64(word["kind"] != FILLER)
                 numeric = word["kind"] == DIGITS or word["kind"] == MARK
                 result["how"] |= (
                     REARRANGED * (b < last)
@@ -130,9 +126,7 @@ def _match_stems(slots: Array, left_end: int, right_end: int, result: Array) -> 
 
 
 @inner
-def _match_spellings(
-    slots: Array, letters: Array, text: Array, a: int, b: int, trusted: bool, result: Array
-) -> None:
+def _match_spellings(slots: Array, letters: Array, text: Array, a: int, b: int, trusted: bool, result: Array) -> None:
     """Match a word with a word or a run of words that is spelt the same or nearly so."""
     a_end, b_end = a + 1, b + 1
     a_size, b_size = _whole(slots[a]["size"]), _whole(slots[b]["size"])
@@ -147,9 +141,7 @@ def _match_spellings(
             differing &= differing - np.uint64(1)
         # `dragon` is no near miss for `dragonball` when `ball` comes next.
         completes = growing & (abs(a_size - b_size) == word["size"]) & (word["size"] > 2)
-        if not (differing or completes) and _match_runs(
-            slots, letters, text, a, a_end, b, b_end, trusted, result
-        ):
+        if not (differing or completes) and _match_runs(slots, letters, text, a, a_end, b, b_end, trusted, result):
             return
         if not growing:
             return
@@ -161,15 +153,7 @@ def _match_spellings(
 
 @inner
 def _match_runs(
-    slots: Array,
-    letters: Array,
-    text: Array,
-    a: int,
-    a_end: int,
-    b: int,
-    b_end: int,
-    trusted: bool,
-    result: Array,
+    slots: Array, letters: Array, text: Array, a: int, a_end: int, b: int, b_end: int, trusted: bool, result: Array
 ) -> bool:
     a_at, b_at = _whole(2), _whole(_RIGHT_TEXT)
     a_stop, a_use, a_plain = _spell(slots, letters, a, a_end, text, a_at)
@@ -206,9 +190,7 @@ def _match_runs(
 
 
 @inner
-def _spell(
-    slots: Array, letters: Array, first: int, end: int, text: Array, at: int
-) -> tuple[int, float, bool]:
+def _spell(slots: Array, letters: Array, first: int, end: int, text: Array, at: int) -> tuple[int, float, bool]:
     """Write a run of words to `text`: where it stops, its least use, and whether it may hold a typo."""
     use, plain = np.inf, True
     for slot in range(first, end):
@@ -223,9 +205,7 @@ def _spell(
 
 
 @inner
-def _match_initials(
-    slots: Array, letters: Array, short: int, long: int, trusted: bool, result: Array
-) -> None:
+def _match_initials(slots: Array, letters: Array, short: int, long: int, trusted: bool, result: Array) -> None:
     """Match `gta` with `grand theft auto`; and, on trust, `bf` or `battle` with `battlefield`."""
     acronym, word = slots[short], slots[long]
     at, stop, end = _whole(acronym["start"]), acronym["start"] + acronym["size"], long

@@ -66,10 +66,7 @@ def _by_jaccard(corpus: Corpus, counts: Array, embeddings: Array | None) -> Arra
     return renumbered(roots(jaccard.agglomerate(corpus.words, corpus.vocabulary, rows, rows)))
 
 
-_METHODS: dict[str, Callable[[Corpus, Array, Array | None], Array]] = {
-    "default": gather,
-    "jaccard": _by_jaccard,
-}
+_METHODS: dict[str, Callable[[Corpus, Array, Array | None], Array]] = {"default": gather, "jaccard": _by_jaccard}
 
 
 def _read_queries(source: Source, chosen: str | None, format: str | None, encoding: str | None) -> pl.Series:

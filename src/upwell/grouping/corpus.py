@@ -29,9 +29,7 @@ def rarity(uses: Array, among: int) -> Array:
 class Corpus:
     """Queries as rows of words, and for each word what the whole set says about it."""
 
-    def __init__(
-        self, words: Ragged, vocabulary: Vocabulary, people: Array, young: Array | None = None
-    ) -> None:
+    def __init__(self, words: Ragged, vocabulary: Vocabulary, people: Array, young: Array | None = None) -> None:
         """Weigh words by their rarity. A word that only `young` queries share names something new."""
         self.vocabulary, self.people = vocabulary, float(people.sum(dtype=np.float64))
         stems, distinct = Numbering().add(vocabulary.spellings["stem"])
@@ -101,9 +99,7 @@ class Corpus:
         # A word that many queries use is no typo, and its neighbour would pass for a second shared word.
         doubt = _DOUBTFUL * (np.bincount(self.words.items, minlength=len(stem)) <= _QUERIES_WITH_A_TYPO)
         belief = np.where(self.spellings.meant == nearest, 1, doubt) * (stem[nearest] != stem)
-        own_and_guess = np.stack(
-            [entries(stem, weight), entries(stem[nearest], belief * weight[nearest])], axis=1
-        )
+        own_and_guess = np.stack([entries(stem, weight), entries(stem[nearest], belief * weight[nearest])], axis=1)
 
         def of(rows: slice) -> Ragged:
             words = self.words.part(rows)
@@ -120,9 +116,7 @@ class Corpus:
     @cached_property
     def senses(self) -> Array:
         """The hash of each word's corrected stem; zero for a filler."""
-        return np.asarray(
-            self.vocabulary.spellings["stem"][self.spellings.meant] * (self.facts["kind"] != FILLER)
-        )
+        return np.asarray(self.vocabulary.spellings["stem"][self.spellings.meant] * (self.facts["kind"] != FILLER))
 
 
 def _facts(vocabulary: Vocabulary, stems: Array, use: Array) -> Array:

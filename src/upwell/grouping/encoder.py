@@ -37,18 +37,14 @@ class OnnxEncoder:
 
     def encode(self, texts: list[str]) -> Array:
         """A vector for each text. Texts of one length go together, so that no work is spent on padding."""
-        tokens = [
-            found.ids or [0] for found in self._tokenizer.encode_batch([t[:_MOST_CHARACTERS] for t in texts])
-        ]
+        tokens = [found.ids or [0] for found in self._tokenizer.encode_batch([t[:_MOST_CHARACTERS] for t in texts])]
         lengths = np.array([len(ids) for ids in tokens])
         order = np.argsort(lengths, kind="stable")
         parts = []
         with progress("Embedding queries", len(texts)) as advance:
             for alike in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):
                 for start in range(0, len(alike), _TEXTS_AT_ONCE):
-                    parts.append(
-                        self._run(np.array([tokens[at] for at in alike[start : start + _TEXTS_AT_ONCE]]))
-                    )
+                    parts.append(self._run(np.array([tokens[at] for at in alike[start : start + _TEXTS_AT_ONCE]])))
                     advance(len(parts[-1]))
         return np.asarray(np.concatenate(parts)[np.argsort(order)])
 
@@ -82,9 +78,7 @@ def _find(model: str, names: tuple[str, ...]) -> str:
     for name in names:
         if (folder / name).is_file():
             return str(folder / name)
-    raise UpwellError(
-        f"{model} is neither a folder with {' or '.join(names)} nor a hub name like {DEFAULT_MODEL}."
-    )
+    raise UpwellError(f"{model} is neither a folder with {' or '.join(names)} nor a hub name like {DEFAULT_MODEL}.")
 
 
 def _from_hub(model: str, names: tuple[str, ...]) -> str:

@@ -22,10 +22,7 @@ __all__ = ["GROUPING_VERSION", "METHODS", "Batch", "Grouper"]
 GROUPING_VERSION = 5
 """Rises whenever saved state, or the topics that the same searches give, would differ."""
 
-METHODS: dict[str, Callable[[Memory, Array, int, int], Array]] = {
-    "default": linking.link,
-    "jaccard": jaccard.link,
-}
+METHODS: dict[str, Callable[[Memory, Array, int, int], Array]] = {"default": linking.link, "jaccard": jaccard.link}
 
 _SETTINGS = "grouper.json"
 _HALF_LIFE_DAYS, _HALF_LIFE_PERIODS = 28, 6
@@ -79,9 +76,7 @@ class Grouper:
         except (OSError, ValueError, KeyError) as error:
             raise UpwellError(f"{folder / _SETTINGS} is missing or damaged ({error}).") from error
         if version != GROUPING_VERSION:
-            raise UpwellError(
-                f"{folder} holds topics of version {version}; this Upwell reads {GROUPING_VERSION}."
-            )
+            raise UpwellError(f"{folder} holds topics of version {version}; this Upwell reads {GROUPING_VERSION}.")
         grouper = cls(**settings)
         grouper._memory = Memory.load(folder)
         return grouper
@@ -100,9 +95,7 @@ def _settle(memory: Memory, keys: Array) -> tuple[Memory, pl.DataFrame]:
     for name in ("topic", "via_key", "reason", "variant"):
         changed |= keys[name] != before[name]
     moved = retired.compress(retired["topic"] != memory.retired["topic"])
-    return replace(memory, keys=keys, retired=retired), _table(
-        np.concatenate([keys.compress(changed), moved])
-    )
+    return replace(memory, keys=keys, retired=retired), _table(np.concatenate([keys.compress(changed), moved]))
 
 
 def _table(keys: Array) -> pl.DataFrame:

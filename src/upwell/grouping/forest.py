@@ -41,9 +41,7 @@ class ModelNumbers:
         numbered = (kind[word] == DIGITS) | (at + 1 == starts[rows + 1])
         plain = numbered & (place > 0) & ((kind[before] == WORD) | (kind[before] == MARK))
         # In `galaxy s23` the letter belongs to the number.
-        lettered = (
-            (kind[word] == DIGITS) & (place > 1) & (facts["size"][before] == 1) & (kind[before] < DIGITS)
-        )
+        lettered = (kind[word] == DIGITS) & (place > 1) & (facts["size"][before] == 1) & (kind[before] < DIGITS)
         self._rows = np.concatenate([rows[plain], rows[lettered]])
         self._names = sense[np.concatenate([before[plain], words[at[lettered] - 2]])]
         self._numbers = np.concatenate([sense[word[plain]], (sense[word] + sense[before] * BASE)[lettered]])

@@ -69,9 +69,7 @@ def gather(corpus: Corpus, counts: Array, embeddings: Array | None = None) -> Ar
 def _respelt(corpus: Corpus) -> Array:
     """For each query, the most repeated one that is the same but for how it was typed."""
     rows = corpus.words.rows
-    left, right = candidates.distinct(
-        candidates.by_signature(corpus, Signatures(corpus)), np.ones(rows, bool)
-    )
+    left, right = candidates.distinct(candidates.by_signature(corpus, Signatures(corpus)), np.ones(rows, bool))
     trusted = np.zeros(len(left), bool)
     # Ties make row numbers meaningless here, so a phrase ranks by how widely its words are used.
     rank = corpus.people / np.maximum(corpus.least_use(left), corpus.least_use(right))
@@ -150,13 +148,9 @@ class _Gathering:
         sizes, meanings = np.bincount(self.groups).astype(np.float32), self.members.meanings
         return _Points(vectors, sizes, lengths / sizes, meanings and meanings.grouped(self.groups))
 
-    def _offers(
-        self, asking: _Points, own: Array, middle: _Points, smallest: int
-    ) -> tuple[Array, Array, Array]:
+    def _offers(self, asking: _Points, own: Array, middle: _Points, smallest: int) -> tuple[Array, Array, Array]:
         """For each point, the best group other than its `own`, of at least the `smallest` size, and its score."""
-        best = [
-            self._best(asking, middle, *pairs) for pairs in self._candidates(asking, own, middle, smallest)
-        ]
+        best = [self._best(asking, middle, *pairs) for pairs in self._candidates(asking, own, middle, smallest)]
         left, right, scores = map(np.concatenate, zip(*best, strict=True))
         return left, right, scores
 
@@ -173,9 +167,7 @@ class _Gathering:
             usable = (middle.sizes[other] >= smallest) & (other != own[one])
             yield one[usable], other[usable]
 
-    def _best(
-        self, asking: _Points, middle: _Points, left: Array, right: Array
-    ) -> tuple[Array, Array, Array]:
+    def _best(self, asking: _Points, middle: _Points, left: Array, right: Array) -> tuple[Array, Array, Array]:
         found, cosines = overlaps(asking.vectors, left, middle.vectors, right, self.columns), None
         if asking.meanings and middle.meanings:
             cosines = asking.meanings.cosines(left, middle.meanings, right)
@@ -188,17 +180,13 @@ class _Gathering:
         """The score of each member with the rest of its group."""
         vectors, meanings, sizes = self.members.vectors, self.members.meanings, middle.sizes[self.groups]
         length = middle.unity[self.groups] * sizes
-        own = overlaps(
-            vectors, np.arange(vectors.rows), middle.vectors, self.groups, self.columns, 1 / length
-        )
+        own = overlaps(vectors, np.arange(vectors.rows), middle.vectors, self.groups, self.columns, 1 / length)
         rest = np.sqrt(np.maximum(length * (length - 2 * own.total) - 1, 1))
         found = Overlaps(own.total * length / rest, own.largest * length / rest)
         cosines = meanings.cosines_with_the_rest(self.groups) if meanings else None
         return self._score(found, rest / np.maximum(sizes - 1, 1), (np.ones_like(sizes), sizes - 1), cosines)
 
-    def _score(
-        self, found: Overlaps, unity: Array, sizes: tuple[Array, Array], cosines: Array | None
-    ) -> Array:
+    def _score(self, found: Overlaps, unity: Array, sizes: tuple[Array, Array], cosines: Array | None) -> Array:
         """How well pairs suit each other, given each side's number of members. A cosine may be NaN."""
         others = found.total - found.largest
         words = others + _STRONGEST_WORD * found.largest

@@ -32,9 +32,7 @@ def agglomerate(words: Ragged, vocabulary: Vocabulary, via: Array, active: Array
     """Extend the trees in `via`. The inclusion rule: what is too far from every label joins no cluster."""
     stems, distinct = Numbering().add(vocabulary.spellings["stem"])
     columns, via = len(distinct), via.astype(np.int64)
-    sets = centres(
-        Ragged(words.starts, entries(stems[words.items], 1)), np.arange(words.rows), columns
-    ).vectors
+    sets = centres(Ragged(words.starts, entries(stems[words.items], 1)), np.arange(words.rows), columns).vectors
     in_queries = np.bincount(sets.items["column"], minlength=columns)
     idf = np.log((sets.rows + 1) / np.maximum(in_queries, 1))
     weighed = Ragged(sets.starts, entries(sets.items["column"], idf[sets.items["column"]]))

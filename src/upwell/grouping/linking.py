@@ -86,12 +86,8 @@ def _cut_chains(keys: Array, evidence: Evidence) -> None:
         loose = np.flatnonzero(moved & ((reason == Reason.SIMILAR_WORDS) | few_clicks) & (anchor != via))
         kinship = alignment.cosine(corpus.compare(loose, anchor[loose], np.ones(len(loose), bool)))
         astray = models.dissent(root) > 0
-        astray[loose[kinship < np.where(few_clicks[loose], _LEAST_KINSHIP_WITH_CLICKS, _LEAST_KINSHIP)]] = (
-            True
-        )
-        astray[
-            _led_astray(via, reason, np.flatnonzero(moved & (reason >= Reason.SIMILAR_WORDS)), evidence)
-        ] = True
+        astray[loose[kinship < np.where(few_clicks[loose], _LEAST_KINSHIP_WITH_CLICKS, _LEAST_KINSHIP)]] = True
+        astray[_led_astray(via, reason, np.flatnonzero(moved & (reason >= Reason.SIMILAR_WORDS)), evidence)] = True
         astray |= (reason == Reason.SAME_MEANING) & (reason[via] == Reason.SAME_MEANING)
         # Cutting the topmost gives those below it a new founder, whom they may well resemble.
         cut = np.flatnonzero(astray & ~astray[via])

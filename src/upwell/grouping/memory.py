@@ -157,9 +157,7 @@ class Memory:
         keys, word_starts, words, spellings, letter_starts, letters, *rest = (
             _load(folder / f"{name}.npy") for name in _FILES
         )
-        return Memory(
-            keys, Ragged(word_starts, words), Vocabulary(spellings, Ragged(letter_starts, letters)), *rest
-        )
+        return Memory(keys, Ragged(word_starts, words), Vocabulary(spellings, Ragged(letter_starts, letters)), *rest)
 
 
 _FILES = (

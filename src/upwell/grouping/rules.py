@@ -62,9 +62,7 @@ def respellings(likeness: Array, rank: Array, trusted: Array) -> Array:
 
 def _chance_acronyms(likeness: Array, rank: Array) -> Array:
     """Among enough queries, some have the initials of any short word. `rank` says among how many."""
-    surprise = (
-        likeness["initials"] * _LETTER_SURPRISE + likeness["context"] - np.log1p(rank, dtype=np.float32)
-    )
+    surprise = likeness["initials"] * _LETTER_SURPRISE + likeness["context"] - np.log1p(rank, dtype=np.float32)
     bare = (likeness["initials"] < 3) & (likeness["context"] == 0)
     return np.asarray((likeness["initials"] > 0) & (bare | (surprise < _ACRONYM_SURPRISE)))
 
@@ -105,13 +103,9 @@ class Pairs:
         self._trusted = self._same_clicks | (self._rewordings > 0.3 * people)
         starts = evidence.corpus.words.starts
         # An acronym is as believable as its longer form is popular.
-        self._rank = np.where(
-            starts[right + 1] - starts[right] > starts[left + 1] - starts[left], right, left
-        )
+        self._rank = np.where(starts[right + 1] - starts[right] > starts[left + 1] - starts[left], right, left)
         self._likeness = evidence.corpus.compare(left, right, self._trusted)
-        self._cosine = cosine(self._likeness) * (
-            self._trusted | ~_chance_acronyms(self._likeness, self._rank)
-        )
+        self._cosine = cosine(self._likeness) * (self._trusted | ~_chance_acronyms(self._likeness, self._rank))
         self._within = (self._likeness["left_rest"] == 0) | (self._likeness["right_rest"] == 0)
 
     def judge(self, meaning: Array) -> Verdicts:
@@ -146,9 +140,7 @@ class Pairs:
     def _similar(self) -> Array:
         likeness, cosines = self._likeness, self._cosine
         apart = np.abs(self._key["first_seen"] - self._other["first_seen"])
-        same_time = (
-            self._young & self._other_young & (apart < SAME_TIME_PERIODS * self._evidence.period * DAY)
-        )
+        same_time = self._young & self._other_young & (apart < SAME_TIME_PERIODS * self._evidence.period * DAY)
         needed = np.maximum(self._needs(_COSINE), _ONE_WORD_COSINE * (likeness["words"] < 2))
         needed = np.where(same_time & has(likeness, flags.FRESH), self._needs(_FRESH_COSINE), needed)
         needed -= _SAME_TIME_EASE * same_time * (1 - self._standing)

@@ -41,9 +41,7 @@ def _word_table(corpus: Corpus) -> Array:
     spellings, letters = corpus.vocabulary
     is_digits, shift = corpus.facts["kind"] == DIGITS, POWERS[corpus.facts["size"]]
     initial = np.where(is_digits, spellings["sum"], letters.items[letters.starts[:-1]])
-    return np.stack(
-        [spellings["sum"], shift, initial, np.where(is_digits, shift, BASE), corpus.senses], axis=1
-    )
+    return np.stack([spellings["sum"], shift, initial, np.where(is_digits, shift, BASE), corpus.senses], axis=1)
 
 
 @kernel

@@ -123,9 +123,7 @@ def invert(vectors: Ragged, order: Array, columns: int, depth: int, least: float
     return index
 
 
-def neighbours(
-    vectors: Ragged, rows: Array, own: Array, index: Index, most: int, floor: float
-) -> tuple[Array, Array]:
+def neighbours(vectors: Ragged, rows: Array, own: Array, index: Index, most: int, floor: float) -> tuple[Array, Array]:
     """Pairs of each of `rows` with the `most` indexed rows, but for its `own`, of highest dot product."""
 
     def search(part: slice) -> tuple[Array, Array]:

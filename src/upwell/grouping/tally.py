@@ -36,9 +36,7 @@ class Favourites(NamedTuple):
         at = np.flatnonzero(self.total[left] * self.total[right])
         left, right = left[at], right[at]
         same = self.items[left][:, :, None] == self.items[right][:, None, :]
-        found[at] = (np.minimum(self.shares[left][:, :, None], self.shares[right][:, None, :]) * same).sum(
-            (1, 2)
-        )
+        found[at] = (np.minimum(self.shares[left][:, :, None], self.shares[right][:, None, :]) * same).sum((1, 2))
         return found
 
 
@@ -77,9 +75,7 @@ def _unite(tally: Array) -> Array:
 def favourites(tally: Array, rows: int) -> Favourites:
     shape = (rows, _FAVOURITES)
     total = np.bincount(tally["row"], tally["count"], rows).astype(np.float32)
-    found = Favourites(
-        np.zeros(shape, np.uint64), np.zeros(shape, np.float32), total, np.zeros(rows, np.int32)
-    )
+    found = Favourites(np.zeros(shape, np.uint64), np.zeros(shape, np.float32), total, np.zeros(rows, np.int32))
     place = tally["place"]
     top = tally.compress(place < _FAVOURITES)
     found.items[top["row"], top["place"]] = top["item"]

@@ -48,10 +48,7 @@ def distance(text: Array, a: int, a_end: int, b: int, b_end: int) -> int:
         for tail in range(3 + swap_last):
             middle = left - _TAKES[head, 0] - _TAKES[tail, 0]
             if middle == right - _TAKES[head, 1] - _TAKES[tail, 1]:
-                while (
-                    middle > 0
-                    and text[a + _TAKES[head, 0] + middle - 1] == text[b + _TAKES[head, 1] + middle - 1]
-                ):
+                while middle > 0 and text[a + _TAKES[head, 0] + middle - 1] == text[b + _TAKES[head, 1] + middle - 1]:
                     middle -= 1
                 if middle == 0:
                     return TWO_EDITS
@@ -80,11 +77,7 @@ def trigram_overlap(text: Array, a: int, a_end: int, b: int, b_end: int) -> floa
     shared = 0
     for at in range(a, a_end):
         for other in range(b, b_end):
-            if (
-                text[at] == text[other]
-                and text[at - 1] == text[other - 1]
-                and text[at + 1] == text[other + 1]
-            ):
+            if text[at] == text[other] and text[at - 1] == text[other - 1] and text[at + 1] == text[other + 1]:
                 shared += 1
                 break
     return 2 * shared / (a_end - a + b_end - b)

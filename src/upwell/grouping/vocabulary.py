@@ -89,9 +89,7 @@ def _tokenize(queries: pl.Series, known: Vocabulary) -> tuple[list[Ragged], Arra
 def _words_of(tokens: Ragged, meanings: Ragged) -> Ragged:
     by_token = meanings.take(tokens.items)
     words = Ragged(by_token.starts[tokens.starts], by_token.items)
-    return (
-        words.take(np.arange(words.rows), MOST_WORDS) if words.sizes().max(initial=0) > MOST_WORDS else words
-    )
+    return words.take(np.arange(words.rows), MOST_WORDS) if words.sizes().max(initial=0) > MOST_WORDS else words
 
 
 def _cut(tokens: list[str]) -> Ragged:
@@ -136,8 +134,7 @@ def _describe(words: list[str], hashes: Array, language: str) -> Vocabulary:
             stems[at] = lexicon.short_year(word) if kind == DIGITS else numerals.get(word, word)
     cut = [word[:MOST_LETTERS] for word in words]
     letters = Ragged(
-        starts_of(np.array([len(word) for word in cut])),
-        np.frombuffer("".join(cut).encode("utf-32-le"), "<u4"),
+        starts_of(np.array([len(word) for word in cut])), np.frombuffer("".join(cut).encode("utf-32-le"), "<u4")
     )
     asking = lexicon.question_words(language)
     codes, first = letters.items.astype(np.uint64), letters.starts[:-1]

@@ -59,9 +59,7 @@ def possible_orders(texts: Iterable[str]) -> set[bool] | None:
     matches = [match for text in texts if (match := _YEAR_LAST.fullmatch(_plain(text)))]
     if all(int(match[1]) == int(match[3]) for match in matches):
         return None
-    fitting = {
-        order: sum(parse_date(match[0], order) is not None for match in matches) for order in (True, False)
-    }
+    fitting = {order: sum(parse_date(match[0], order) is not None for match in matches) for order in (True, False)}
     orders = {order for order, count in fitting.items() if count == max(fitting.values())}
     # Only day-first countries write dates with points.
     return {True} if len(orders) == 2 and all(match[2] == "." for match in matches) else orders
@@ -69,9 +67,7 @@ def possible_orders(texts: Iterable[str]) -> set[bool] | None:
 
 def seems_year_first(texts: Iterable[str]) -> bool:
     """Whether dates such as 26/01/05 go through more years than days, if they are read with the year last."""
-    matches = [
-        match for text in texts if (match := _YEAR_LAST.fullmatch(_plain(text))) and len(match[4]) == 2
-    ]
+    matches = [match for text in texts if (match := _YEAR_LAST.fullmatch(_plain(text))) and len(match[4]) == 2]
     firsts, lasts = {match[1] for match in matches}, {match[4] for match in matches}
     return len(lasts) > max(2, len(firsts)) and all(int(first) > 12 for first in firsts)
 
@@ -112,9 +108,7 @@ def _year_month_day(text: str, day_first: bool) -> tuple[int, int, int] | None:
 
 def _with_month_name(text: str) -> tuple[int, int, int] | None:
     words = [word for word in re.findall(r"[^\W\d_]+", text) if len(word) > 2]
-    months = [
-        number for number, names in enumerate(_MONTHS, 1) if len(words) == 1 and f" {words[0]}" in f" {names}"
-    ]
+    months = [number for number, names in enumerate(_MONTHS, 1) if len(words) == 1 and f" {words[0]}" in f" {names}"]
     numbers = sorted(re.findall(r"\d+", text), key=lambda number: len(number) == 4)
     if len(months) != 1 or not 1 <= len(numbers) <= 2 or len(numbers[-1]) not in (2, 4):
         return None

@@ -33,9 +33,7 @@ def with_events(rows: pl.DataFrame, later: pl.DataFrame | None = None, *, days: 
             rows = rows.with_columns(linked["flags"][: len(rows)])
         if "action" in both.columns:
             events = _owned(linked, days).filter(pl.col("search") < len(rows))
-            rows = _with_lists(
-                rows, events.with_columns(both.select("action", "document", "^rank$")[events["row"]])
-            )
+            rows = _with_lists(rows, events.with_columns(both.select("action", "document", "^rank$")[events["row"]]))
     return rows.drop("action", "document", "rank", strict=False)
 
 
@@ -90,9 +88,7 @@ def _owned(linked: pl.DataFrame, days: int) -> pl.DataFrame:
 
     owner = np.select([fits(before, 0), fits(after, 0), fits(before, days)], [before, after, before], -1)
     owned = is_event & (owner >= 0)
-    return pl.DataFrame(
-        {"row": row[owned], "search": row[owner[owned]], "time": relevant["time"].filter(owned)}
-    )
+    return pl.DataFrame({"row": row[owned], "search": row[owner[owned]], "time": relevant["time"].filter(owned)})
 
 
 def _with_lists(rows: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:

@@ -26,12 +26,7 @@ def id_lists(column: pa.Array | pa.ChunkedArray | pl.Series) -> pl.Series:
     quoted = text.str.extract_all(_BRACKETED_ID).list.eval(
         pl.element().filter(pl.element() != "null").str.strip_chars("\"'")
     )
-    lists = (
-        pl.when(text.str.contains(r"^[\[{]"))
-        .then(quoted)
-        .when(text != "")
-        .then(text.str.extract_all(_BARE_ID))
-    )
+    lists = pl.when(text.str.contains(r"^[\[{]")).then(quoted).when(text != "").then(text.str.extract_all(_BARE_ID))
     return pl.DataFrame({"text": cells.cast(pl.String).str.strip_chars()}).select(lists).to_series()
 
 

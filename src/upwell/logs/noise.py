@@ -113,9 +113,7 @@ def _unite_requests(sieve: _Sieve) -> None:
     shared = (links.is_not_null() & pl.Series(sieve.kept)).to_numpy().copy()
     shared[shared] = links.filter(shared).is_duplicated().to_numpy()
     same = ["link", "user", "query", "day"]
-    requests = (
-        sieve.among(shared, np.zeros(len(links))).with_columns(day=pl.col("time") // DAY).sort(*same, "row")
-    )
+    requests = sieve.among(shared, np.zeros(len(links))).with_columns(day=pl.col("time") // DAY).sort(*same, "row")
     starts = pl.any_horizontal(pl.col(same) != pl.col(same).shift(), pl.col("time").diff() > _ONE_QUERY_ID)
     _unite(sieve, requests.with_columns(search=starts.fill_null(True).cum_sum()), ["search"])
 
@@ -125,9 +123,7 @@ def _unite(sieve: _Sieve, suspects: pl.DataFrame, search: list[str]) -> None:
     twins = suspects.filter(pl.len().over(search) > 1)
     if twins.is_empty():
         return
-    facts = [
-        pl.col(name).max() for name in ("count", "results", "click_count", "link") if name in twins.columns
-    ]
+    facts = [pl.col(name).max() for name in ("count", "results", "click_count", "link") if name in twins.columns]
     facts += [
         pl.col(name).explode().drop_nulls().unique().sort()
         for name in ("clicks", "carts", "purchases")
@@ -145,9 +141,7 @@ def _unite(sieve: _Sieve, suspects: pl.DataFrame, search: list[str]) -> None:
 def _shared_ids(sieve: _Sieve, busy: pl.DataFrame, persons: Array) -> Array:
     """Rows of an id that makes most of the searches in most hours of its day: a proxy or a placeholder."""
     hours, searches = np.unique(sieve.rows["time"].to_numpy()[sieve.kept] // HOUR, return_counts=True)
-    site = pl.DataFrame({"hour": hours, "site": searches}).with_columns(
-        open_hours=pl.len().over(pl.col("hour") // 24)
-    )
+    site = pl.DataFrame({"hour": hours, "site": searches}).with_columns(open_hours=pl.len().over(pl.col("hour") // 24))
     leaders = (
         busy.group_by("person", hour=pl.col("time") // HOUR)
         .len()

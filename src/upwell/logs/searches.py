@@ -117,23 +117,15 @@ class Encoder:
             # Nothing says whose search an event without a user belongs to, so it is kept.
             draws[to_mask(searches["action"].is_valid())] = 0
         if "user" in searches.column_names:
-            draws = np.where(
-                self.user_hashes(searches) == UNKNOWN_USER, draws, hash_strings(searches["user"])
-            )
+            draws = np.where(self.user_hashes(searches) == UNKNOWN_USER, draws, hash_strings(searches["user"]))
         return np.less(draws / 2.0**64, self.sample)
 
 
 @cache
 def _text_flags() -> Array:
     """The flags for each combination of token marks."""
-    rules = {
-        Flag.NAVIGATIONAL: marks.navigational,
-        Flag.MACHINE_MADE: marks.machine_made,
-        Flag.PROBE: marks.probe,
-    }
-    return np.array(
-        [sum(flag for flag, rule in rules.items() if rule(bits)) for bits in range(256)], np.uint16
-    )
+    rules = {Flag.NAVIGATIONAL: marks.navigational, Flag.MACHINE_MADE: marks.machine_made, Flag.PROBE: marks.probe}
+    return np.array([sum(flag for flag, rule in rules.items() if rule(bits)) for bits in range(256)], np.uint16)
 
 
 @cache

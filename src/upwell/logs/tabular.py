@@ -73,14 +73,10 @@ class TabularLog:
 
     def parse(self, rows: Rows) -> Parsed:
         cells = {role: rows.table[name] for role, name in self.roles.items()}
-        when = written_times(
-            {role: cells.pop(role) for role in TIME_ROLES if role in cells}, self.roles["time"]
-        )
+        when = written_times({role: cells.pop(role) for role in TIME_ROLES if role in cells}, self.roles["time"])
         times = parse_times(when, self.timezone, self.day_first)
         columns = {"time": to_arrow(times.microseconds), "coarse": to_arrow(times.coarse)}
-        columns |= {
-            role: _CONVERTERS.get(role, as_text)(column) for role, column in cells.items() if role != "click"
-        }
+        columns |= {role: _CONVERTERS.get(role, as_text)(column) for role, column in cells.items() if role != "click"}
         if "click" in cells:
             several = match_column([self.roles["click"]], ["clicks"]) or holds_lists(cells["click"])
             columns["clicks"] = (_all_ids if several else _one_id)(cells["click"])
@@ -88,9 +84,7 @@ class TabularLog:
         faults = {"the time cannot be read": ~times.valid}
         faults["the query is too long"] = np.diff(string_buffers(columns["query"])[1]) > MOST_QUERY_BYTES
         if "count" in columns:
-            faults["the count is not a whole number from 0 up"] = (
-                pl.Series(columns["count"]).is_null().to_numpy()
-            )
+            faults["the count is not a whole number from 0 up"] = pl.Series(columns["count"]).is_null().to_numpy()
         faulty = np.logical_or.reduce(list(faults.values()))
         if not faulty.any():
             return Parsed(pa.table(columns), rows.left_out)
@@ -125,9 +119,7 @@ def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     except pa.ArrowException as error:
         raise UpwellError(f"A column of type {column.type} cannot be read as text.") from error
     data, offsets = string_buffers(texts)
-    padded = (
-        len(data) and min(data.take(at, mode="clip").min() for at in (offsets[:-1], offsets[1:] - 1)) <= 32
-    )
+    padded = len(data) and min(data.take(at, mode="clip").min() for at in (offsets[:-1], offsets[1:] - 1)) <= 32
     return pc.ascii_trim_whitespace(texts) if padded else texts
 
 

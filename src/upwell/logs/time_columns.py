@@ -23,17 +23,7 @@ TIME_NAMES = (
 TIME_ROLES = ("time", "date", "year", "month")
 """`time` is the finest column. The others complete it where it is only a time of day, or a part of a date."""
 
-_CLOCK_NAMES = (
-    "time",
-    "zeit",
-    "uhrzeit",
-    "time of day",
-    "hour",
-    "hora",
-    "heure",
-    "query time",
-    "search time",
-)
+_CLOCK_NAMES = ("time", "zeit", "uhrzeit", "time of day", "hour", "hora", "heure", "query time", "search time")
 _DATE_NAMES = ("date", "search date", "query date", "datum", "fecha", "day")
 _YEAR_NAMES, _MONTH_NAMES = ("iso year", "year", "jahr"), ("month", "monat")
 _WEEK_NAME = re.compile(r"week|woche|^kw$")
@@ -48,9 +38,7 @@ def find_time_roles(table: Table, chosen: str | None) -> dict[str, str]:
     if date and clock and (time == clock or (time == date and chosen is None)):
         # A `time` beside a date may as well be a duration, and then the date stands alone.
         times = _first_texts(table, clock)
-        is_clock = times.str.contains(
-            r"^\d\d?$" if simplify(clock) == "hour" else r"^\d\d?(?::\d\d|\.\d\d\.)"
-        )
+        is_clock = times.str.contains(r"^\d\d?$" if simplify(clock) == "hour" else r"^\d\d?(?::\d\d|\.\d\d\.)")
         if 2 * is_clock.sum() > len(times):
             return {"time": clock, "date": date}
         if chosen is None and not times.str.contains(r"^\d{5}\.|\d{8}|\d[-/.]\w+[-/.]\d|:").any():
@@ -72,9 +60,7 @@ def written_times(cells: Mapping[str, pa.ChunkedArray], name: str) -> pa.Chunked
         date = pl.col("date").str.replace(r"[ T]00:00:00(?:\.0+)?$", "")
         clock = pl.when(time.str.len_bytes().is_between(1, 2)).then(time + ":00").otherwise(time)
         time = (
-            pl.when(time.str.contains(r"^\d\d?(?:$|[:.]\d\d(?:$|[:. ]))|^$"))
-            .then(date + " " + clock)
-            .otherwise(time)
+            pl.when(time.str.contains(r"^\d\d?(?:$|[:.]\d\d(?:$|[:. ]))|^$")).then(date + " " + clock).otherwise(time)
         )
     elif "year" in cells:
         time = pl.concat_str(*(role for role in ("year", "month", "time") if role in cells), separator="-")
@@ -96,9 +82,7 @@ def settle_date_order(table: Table, roles: Mapping[str, str]) -> bool:
             break
         dates = sorted(take_apart(times.cast(pa.large_string())).dates)
         if seems_year_first(dates):
-            raise UpwellError(
-                f"{table.name}: dates such as {dates[-1]} seem to start with the year; write it in full."
-            )
+            raise UpwellError(f"{table.name}: dates such as {dates[-1]} seem to start with the year; write it in full.")
         orders = possible_orders(dates)
         if orders is not None and len(orders) == 1:
             return orders.pop()
@@ -144,9 +128,5 @@ def _first_texts(table: Table, name: str) -> pl.Series:
 
 def _time_aliases(names: Sequence[str]) -> list[str]:
     """The usual names, and then a lone column that speaks of a time or date."""
-    hinted = [
-        name
-        for name in names
-        if re.search(r"(?i)(?:^|[\W_])(?:date|time|timestamp|datetime)(?:$|[\W_])", name)
-    ]
+    hinted = [name for name in names if re.search(r"(?i)(?:^|[\W_])(?:date|time|timestamp|datetime)(?:$|[\W_])", name)]
     return [*TIME_NAMES, *(hinted if len(hinted) == 1 else [])]

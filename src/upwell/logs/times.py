@@ -71,9 +71,7 @@ def _parse_any(column: pa.ChunkedArray, timezone: str | None, day_first: bool) -
     if cells.dtype.is_numeric():
         return _from_numbers(cells)
     texts = (
-        pl.Series(dtype=pl.String).clear(len(cells))
-        if cells.dtype.is_nested()
-        else cells.cast(pl.String, strict=False)
+        pl.Series(dtype=pl.String).clear(len(cells)) if cells.dtype.is_nested() else cells.cast(pl.String, strict=False)
     )
     if len(texts) and NUMBER.fullmatch(texts[0] or "") and (numbers := _from_numbers(texts)).valid.all():
         return numbers

@@ -105,9 +105,7 @@ def _bare(date: str) -> str:
 def _study(text: str) -> _Shape:
     if NUMBER.fullmatch(text.strip()):
         return _Shape([0] * 13 + [len(text.encode())], numeric=True)
-    match = (
-        next(filter(None, (clock.search(text) for clock in _CLOCKS)), None) if "\ufffd" not in text else None
-    )
+    match = next(filter(None, (clock.search(text) for clock in _CLOCKS)), None) if "\ufffd" not in text else None
     if match is None:
         return _Shape([0] * 14)
     found = match.groupdict()
@@ -149,13 +147,7 @@ def _hash_shapes(data: Array, offsets: Array, hashes: Array) -> None:
 
 @kernel
 def _read_clocks(
-    data: Array,
-    offsets: Array,
-    shape: Array,
-    plans: Array,
-    microseconds: Array,
-    possible: Array,
-    dates: Array,
+    data: Array, offsets: Array, shape: Array, plans: Array, microseconds: Array, possible: Array, dates: Array
 ) -> None:
     for row in range(len(shape)):
         at, plan = offsets[row], shape[row]

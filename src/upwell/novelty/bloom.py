@@ -17,10 +17,7 @@ _AHEAD = 24
 _REMIX = U64(0x9E3779B97F4A7C15)
 # The fractional parts of the cube roots of the first 16 primes, made odd.
 _MULTIPLIERS = np.array(
-    [
-        int(prime ** (1 / 3) % 1 * 2**32) | 1
-        for prime in (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53)
-    ],
+    [int(prime ** (1 / 3) % 1 * 2**32) | 1 for prime in (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53)],
     U32,
 )
 

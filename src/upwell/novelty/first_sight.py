@@ -21,9 +21,7 @@ class Sighted(NamedTuple):
 class FirstSights:
     """Follows a log in time order."""
 
-    def __init__(
-        self, novel_from: int, in_history: Callable[[Array], Array] | None, expected: int = 0
-    ) -> None:
+    def __init__(self, novel_from: int, in_history: Callable[[Array], Array] | None, expected: int = 0) -> None:
         self._novel_from, self._in_history = novel_from, in_history
         self._numbering = Numbering(expected)
         self._novel = np.zeros(0, bool)

@@ -39,9 +39,7 @@ class History:
         allocate: Callable[[int], Array] = zeroed_lanes,
     ) -> None:
         if not 1 <= capacity <= MOST_CAPACITY:
-            raise UpwellError(
-                f"A capacity of {capacity:,} is out of range; give 1 to {MOST_CAPACITY:,} keys."
-            )
+            raise UpwellError(f"A capacity of {capacity:,} is out of range; give 1 to {MOST_CAPACITY:,} keys.")
         if not 1e-7 <= error_rate <= 0.5:
             raise UpwellError(f"An error rate of {error_rate} is out of range; give 1e-7 to 0.5.")
         self.capacity, self.error_rate = int(capacity), error_rate

@@ -16,13 +16,7 @@ _BUCKETS = {
     "searches": {"1": (1, 1), "2": (2, 2), "3-9": (3, 9), "10+": (10, _NEVER)},
     "users": {"1": (1, 1), "2": (2, 2), "3+": (3, _NEVER)},
 }
-_SCHEMA = {
-    "by": pl.String,
-    "bucket": pl.String,
-    "window": pl.String,
-    "queries": pl.Int64,
-    "repeated": pl.Int64,
-}
+_SCHEMA = {"by": pl.String, "bucket": pl.String, "window": pl.String, "queries": pl.Int64, "repeated": pl.Int64}
 
 
 def repeat_tables(batches: Iterable[Lives], first_window: int, now: int) -> pl.DataFrame:
@@ -32,11 +26,7 @@ def repeat_tables(batches: Iterable[Lives], first_window: int, now: int) -> pl.D
     of any second search, and so `never_again` there is the share of novel queries never seen again.
     """
     rows = [row for lives in batches for row in _count(lives, first_window, now)]
-    summed = (
-        pl.DataFrame(rows, _SCHEMA, orient="row")
-        .group_by("by", "bucket", "window", maintain_order=True)
-        .sum()
-    )
+    summed = pl.DataFrame(rows, _SCHEMA, orient="row").group_by("by", "bucket", "window", maintain_order=True).sum()
     probability = pl.col("repeated") / pl.col("queries")
     return summed.filter(pl.col("queries") > 0).select(
         "by", "bucket", "queries", "window", "repeated", probability=probability, never_again=1 - probability

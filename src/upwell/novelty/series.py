@@ -107,21 +107,12 @@ def series(lives: Lives, step: int, span: int | None = None) -> pl.DataFrame:
     owner, steps = found[:2, :size]
     searches, new_users, repeat_users = found[2:, :size].copy()
     columns = {"life": owner, "start": lives.first_seen[owner] + steps * step}
-    return pl.DataFrame(
-        columns | {"searches": searches, "new_users": new_users, "repeat_users": repeat_users}
-    )
+    return pl.DataFrame(columns | {"searches": searches, "new_users": new_users, "repeat_users": repeat_users})
 
 
 @kernel
 def _series(
-    owners: Array,
-    ages: Array,
-    counts: Array,
-    visitors: Array,
-    last_steps: Array,
-    step: int,
-    span: int,
-    found: Array,
+    owners: Array, ages: Array, counts: Array, visitors: Array, last_steps: Array, step: int, span: int, found: Array
 ) -> int:
     at = -1
     for row in range(len(owners)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,7 @@ from upwell.forecast.lineage import Lineage
 from upwell.forecast.models import MODELS
 from upwell.forecast.past import LEAST_LOGGED
 from upwell.forecast.site import Site
-from upwell.parallel import in_order
+from upwell.parallel import spread
 from upwell.pipeline.forecasts import Forecaster, one_thread
 from upwell.pipeline.outcomes import lineage_of, outcomes
 from upwell.pipeline.topics import Analysis, Listing
@@ -41,7 +41,7 @@ class Replay:
         self.analysis.view.require_warmed_up()
         models, dates, parts = models or self._models_that_suit(), self.dates(most_dates), []
         with progress("Replaying the log", len(dates)) as advance:
-            for tables in in_order(lambda date: list(self._forecasts_at(date, models)), dates):
+            for tables in spread(partial(self._tables_at, models), dates):
                 parts += tables
                 advance(1)
         if not parts:
@@ -78,9 +78,7 @@ class Replay:
     def actuals(self, forecaster: Forecaster, listing: Listing) -> dict[int, pl.DataFrame]:
         """For each horizon that the log shows from a date: `as_of, topic_id, kind, horizon, actual`."""
         then, table = forecaster.calendar.timeline, listing.table
-        shown = {
-            h: length for h, length in self._lengths.items() if self._shows(forecaster.calendar.now, length)
-        }
+        shown = {h: length for h, length in self._lengths.items() if self._shows(forecaster.calendar.now, length)}
         if not shown:
             return {}
         view, timeline = self.analysis.view, self.calendar.timeline
@@ -98,6 +96,13 @@ class Replay:
     @cached_property
     def calendar(self) -> Calendar:
         return Calendar(self.analysis.timeline)
+
+    def __reduce__(self) -> tuple[type["Replay"], tuple[Analysis]]:
+        return Replay, (self.analysis,)
+
+    @one_thread()
+    def _tables_at(self, models: Sequence[str], date: int) -> list[pl.DataFrame]:
+        return list(self._forecasts_at(date, models))
 
     def _forecasts_at(self, date: int, models: Sequence[str]) -> Iterator[pl.DataFrame]:
         forecaster, listing = self.live_at(date)
@@ -124,9 +129,7 @@ class Replay:
 
     def _shows(self, origin: int, length: int) -> bool:
         """Whether the log covers a stretch, without a long outage."""
-        return (
-            origin + length <= self.calendar.now and self._site.logged_ahead(origin, length) >= LEAST_LOGGED
-        )
+        return origin + length <= self.calendar.now and self._site.logged_ahead(origin, length) >= LEAST_LOGGED
 
     def _why_nothing(self, has_dates: bool) -> str:
         if has_dates:

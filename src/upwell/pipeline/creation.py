@@ -18,11 +18,7 @@ _AMPLE_HISTORY = 7
 
 
 def open_or_create(
-    store: Store,
-    *,
-    language: str | None = None,
-    sample: str | float | None = None,
-    warm_up: Duration | None = None,
+    store: Store, *, language: str | None = None, sample: str | float | None = None, warm_up: Duration | None = None
 ) -> Manifest:
     """The workspace's manifest, or a new one. A setting that is already fixed cannot be given another value."""
     language = language and check_language(language)
@@ -62,16 +58,12 @@ def usual_warm_up(view: View) -> int | None:
         return _WARM_UP_DAYS * DAY
     # A clock change can bring a period's start an hour forward, so the warm-up ends a day before it.
     start = view.days[0].first_time
-    return (
-        view.period.after(start, _WARM_UP_PERIODS) - start - DAY * (view.period.days > 7 or start % DAY != 0)
-    )
+    return view.period.after(start, _WARM_UP_PERIODS) - start - DAY * (view.period.days > 7 or start % DAY != 0)
 
 
 def _require_same(store: Store, option: str, fixed: str, asked: str | None) -> None:
     if asked is not None and asked != fixed:
-        raise UpwellError(
-            f"{store.root} was created with {option} {fixed}; for {asked}, start a new workspace."
-        )
+        raise UpwellError(f"{store.root} was created with {option} {fixed}; for {asked}, start a new workspace.")
 
 
 def _parse_share(sample: str | float) -> float:

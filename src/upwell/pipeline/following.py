@@ -25,9 +25,7 @@ _CLOCK_SLACK = 2 * SECOND
 
 
 class Follower:
-    def __init__(
-        self, store: Store, sources: Sequence[Source], ingest: Callable[[list[Source]], object]
-    ) -> None:
+    def __init__(self, store: Store, sources: Sequence[Source], ingest: Callable[[list[Source]], object]) -> None:
         self._store, self._sources, self._ingest = store, sources, ingest
         self._tried: dict[str, object] = {}
 
@@ -89,11 +87,7 @@ def _files(source: Source, last_read: dict[str, int]) -> list[Source]:
     rotated = re.compile(
         rf"(?:{name}[.-]\d[\d_T-]*|{stem}[._-]\d{{4}}-?\d\d-?\d\d[\d_T.-]*{suffix})(?:\.[a-z2]{{2,4}})?"
     )
-    times = {
-        copy: copy.stat().st_mtime_ns // 1000
-        for copy in path.parent.iterdir()
-        if rotated.fullmatch(copy.name)
-    }
+    times = {copy: copy.stat().st_mtime_ns // 1000 for copy in path.parent.iterdir() if rotated.fullmatch(copy.name)}
     copies = sorted((copy for copy in times if times[copy] >= last_read[str(path)]), key=times.__getitem__)
     return expand([*copies, *[path] * path.exists()])
 

@@ -116,9 +116,7 @@ class Forecaster:
             return learn(self.lessons)
 
         if name not in self._fits:
-            self._fits[name] = (
-                kept_fit(self.view.store, (self._facts, name), fresh) if self.keeps_fits else fresh()
-            )
+            self._fits[name] = kept_fit(self.view.store, (self._facts, name), fresh) if self.keeps_fits else fresh()
         return self._fits[name]
 
     @cached_property
@@ -139,12 +137,6 @@ class Forecaster:
         """All that the lessons depend on."""
         view, request = self.view, self.request
         searches = [digest for day, digest in day_digests(view.parts).items() if day <= self._last_day][-1:]
-        reading = (
-            view.settings.keep,
-            view.settings.segments,
-            view.period,
-            view.novel_from,
-            view.manifest.history,
-        )
+        reading = (view.settings.keep, view.settings.segments, view.period, view.novel_from, view.manifest.history)
         grouping = view.manifest.history, request.method, request.semantic, GROUPING_VERSION
         return searches, self._last_day, reading, grouping

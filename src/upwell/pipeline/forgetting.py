@@ -20,17 +20,9 @@ def forget(store: Store, users: list[str]) -> pl.DataFrame:
         manifest = store.manifest()
         hashes = _hashes(manifest, users)
         theirs = pl.col("user").is_in(hashes.implode())
-        linked = [
-            part
-            for source in manifest.sources
-            for part in source.parts
-            if "link" in stored_columns(store, part)
-        ]
+        linked = [part for source in manifest.sources for part in source.parts if "link" in stored_columns(store, part)]
         # An event may name only the search that it followed.
-        links = [
-            pl.DataFrame(read_part(store, part, ["link"])).filter(theirs)["link"].drop_nulls()
-            for part in linked
-        ]
+        links = [pl.DataFrame(read_part(store, part, ["link"])).filter(theirs)["link"].drop_nulls() for part in linked]
         files = {part.file for part in linked}
 
         def verdict(part: Part) -> Verdict:
@@ -49,9 +41,7 @@ def _hashes(manifest: Manifest, users: list[str]) -> pl.Series:
     ids = pl.DataFrame({"user": [str(user).strip() for user in users]}, {"user": pl.String}).unique()
     hashes = Encoder(manifest.language, bytes.fromhex(manifest.salt)).user_hashes(ids.to_arrow())
     if not len(ids) or (hashes == UNKNOWN_USER).any():
-        raise UpwellError(
-            "Name a user by their id in the log; a placeholder such as - or anonymous is nobody's."
-        )
+        raise UpwellError("Name a user by their id in the log; a placeholder such as - or anonymous is nobody's.")
     return pl.Series(hashes)
 
 
@@ -66,12 +56,7 @@ def _tell(manifest: Manifest, rows: int) -> None:
         in_access_logs = any(source.format == "access" for source in manifest.sources)
         hint = ' In an access log, a user is "ADDRESS USER-AGENT", or the cookie\'s value.' * in_access_logs
         warn(f"No stored row has that id; later ingests will leave it out all the same.{hint}")
-    beyond = [
-        "the logs themselves",
-        "backups",
-        "alerts and reports already made",
-        "searches under another id or none",
-    ]
+    beyond = ["the logs themselves", "backups", "alerts and reports already made", "searches under another id or none"]
     beyond += ["the history's filter, which holds no text or users"] * (manifest.history is not None)
     beyond += ["compacted days, which keep queries without their users"] * (manifest.compacted is not None)
     warn(f"Out of reach: {'; '.join(beyond)}.")

@@ -37,9 +37,7 @@ def gaps_of(
     """The gaps among a listing's finished topics, and why the log shows no failure if it cannot."""
     tallies, size = _tallies(analysis, listing.rows), len(topics)
     if not (blind := failures.why_blind(tallies)):
-        distinct = (
-            (listing.table["users"] + listing.table["anonymous"]) / listing.table["searches"]
-        ).fill_nan(1)
+        distinct = ((listing.table["users"] + listing.table["anonymous"]) / listing.table["searches"]).fill_nan(1)
         topics = topics.hstack(failures.failure_rates(tallies, distinct))
     if judges.searcher is not None:
         found = judges.ask_engine(_queries_to_ask(analysis, listing, topics))
@@ -47,9 +45,7 @@ def gaps_of(
         if "none_relevant" in found.columns and judges.candidates is None:
             topics = topics.hstack(results.rates(found.rename({"none_relevant": "rate"}), size, "model"))
     if judges.candidates is not None:
-        topics = topics.hstack(
-            results.rates(_placed(analysis, listing, judges.score_candidates()), size, "model")
-        )
+        topics = topics.hstack(results.rates(_placed(analysis, listing, judges.score_candidates()), size, "model"))
     return rank(ranked(topics), main_horizon(topics.columns)), blind
 
 
@@ -80,15 +76,9 @@ def _queries_to_ask(analysis: Analysis, listing: Listing, topics: pl.DataFrame) 
         listing.recent.searches.filter(pl.col("row").is_in(important.implode())),
         ordinary.recent.searches.with_columns(pl.col("row") + len(topics)),
     ]
-    typed = labels.phrasings(
-        pl.concat(searches, how="diagonal").with_columns(recent="count"), analysis.show_rare
-    )
+    typed = labels.phrasings(pl.concat(searches, how="diagonal").with_columns(recent="count"), analysis.show_rare)
     most = pl.when(pl.col("row") < len(topics)).then(_QUERIES_ASKED).otherwise(1)
-    return (
-        typed.filter("shared")
-        .filter(pl.int_range(pl.len()).over("row") < most)
-        .select("row", "query", "searches")
-    )
+    return typed.filter("shared").filter(pl.int_range(pl.len()).over("row") < most).select("row", "query", "searches")
 
 
 def _placed(analysis: Analysis, listing: Listing, scored: pl.DataFrame) -> pl.DataFrame:
@@ -98,7 +88,5 @@ def _placed(analysis: Analysis, listing: Listing, scored: pl.DataFrame) -> pl.Da
     members = members.with_columns(key=analysis.timeline.keys[members["number"].to_numpy()])
     placed = scored.select(rate="none_relevant", key=keys).join(members, on="key", how="left")
     if placed["row"].null_count() == len(placed):
-        warn(
-            "No query among the candidates is in a rising topic; their query column must hold the words typed."
-        )
+        warn("No query among the candidates is in a rising topic; their query column must hold the words typed.")
     return placed.with_columns(pl.col("row").fill_null(failures.OTHERS), pl.col("searches").fill_null(1))

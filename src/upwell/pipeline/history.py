@@ -60,9 +60,7 @@ def check_history(store: Store, source: Source, options: LogOptions) -> pl.DataF
     """Whether the key of each query is in the history: one row for each input row, in order."""
     manifest = store.manifest()
     if manifest.history is None:
-        raise UpwellError(
-            f"{store.root} has no history; fill one with: upwell history add FILE -w {store.root}"
-        )
+        raise UpwellError(f"{store.root} has no history; fill one with: upwell history add FILE -w {store.root}")
     history = open_history(store, manifest.history)
     answers = [
         pl.DataFrame({"query": queries, "seen": history.contains_hashes(keys) & (keys != EMPTY_KEY)})
@@ -110,12 +108,7 @@ def _key(
 ) -> tuple[pa.Array | None, Array, list[tuple[int, str]], float]:
     queries, left_out = _queries(piece.read(), columns, log)
     rejects = [entry for entry in left_out if entry[1] != NOT_DATA]
-    return (
-        queries if with_queries else None,
-        key_queries(queries, language).fingerprints,
-        rejects,
-        piece.progress,
-    )
+    return (queries if with_queries else None, key_queries(queries, language).fingerprints, rejects, piece.progress)
 
 
 def _keyed(source: _Queries, language: str, checking: bool) -> Iterator[tuple[pa.Array | None, Array]]:

@@ -77,9 +77,7 @@ def remove_source(store: Store, source: int | str | os.PathLike[str]) -> None:
                 doomed.add(stored.id)
         gone = [intake for one in manifest.sources if one.id in doomed for intake in (one.body, one.tail)]
         if any(COMPACTED in intake.set_aside for intake in gone):
-            raise UpwellError(
-                f"Rows of source {source} have been compacted with others', so it cannot be removed."
-            )
+            raise UpwellError(f"Rows of source {source} have been compacted with others', so it cannot be removed.")
         store.commit(replace(manifest, sources=[kept for kept in manifest.sources if kept.id not in doomed]))
     note(f"Removed {counted(len(doomed), 'source')}.")
 
@@ -103,9 +101,7 @@ def _announce(logs: Sequence[Reading], manifest: Manifest) -> None:
 
 def _why_empty(log: Reading) -> str:
     if log.format in ("access", "solr"):
-        return (
-            f"{log.table.name} has no searches in its {log.roles['query']}; name another with --query-param."
-        )
+        return f"{log.table.name} has no searches in its {log.roles['query']}; name another with --query-param."
     return f"{log.table.name} has no searches; name a log with rows that tell of some."
 
 
@@ -134,12 +130,8 @@ class _Adding:
         if not has_more:
             return None
         reading = self._as_before(source, reading, earlier)
-        added = self._take(
-            reading, earlier, self.bookmarks.start(reading.table) if self.bookmarks else Digest()
-        )
-        longer = (
-            [] if self.options.replace else [s for s in candidates if s.content.length > added.content.length]
-        )
+        added = self._take(reading, earlier, self.bookmarks.start(reading.table) if self.bookmarks else Digest())
+        longer = [] if self.options.replace else [s for s in candidates if s.content.length > added.content.length]
         if FORMATS[reading.format].restated:
             # Fewer rows may be just what is being corrected, unless the bytes show an earlier copy.
             longer = [stored for stored in longer if stored.content.head_digest == added.content.head_digest]
@@ -147,9 +139,7 @@ class _Adding:
 
     def _as_before(self, source: Source, reading: Reading, earlier: StoredSource | None) -> Reading:
         found = earlier.reading["found"] if earlier else None
-        return (
-            read_log(source, replace(self.options, **found)) if found and found != reading.found else reading
-        )
+        return read_log(source, replace(self.options, **found)) if found and found != reading.found else reading
 
     def _add_index(self, reading: Reading) -> StoredSource | None:
         from upwell.engines.index import LiveIndex
@@ -160,9 +150,7 @@ class _Adding:
         keys = {shard.key for shard in index.shards}
         known = [stored for stored in self.manifest.sources if keys.intersection(stored.cursor or ())]
         earlier = known[-1] if known and not self._starts_anew(known[-1], reading) else None
-        index.cursor = {
-            key: place for stored in known if earlier for key, place in (stored.cursor or {}).items()
-        }
+        index.cursor = {key: place for stored in known if earlier for key, place in (stored.cursor or {}).items()}
         added = replace(self._take(reading, earlier, Digest()), cursor=index.reached)
         return added if added.body.rows else None
 
@@ -174,11 +162,7 @@ class _Adding:
         # What is found by itself may change as a log grows, and names differ if columns were first numbered.
         differs = before["given"] != now["given"] and any(before[name] != now[name] for name in _DECISIVE)
         if self.options.replace:
-            return (
-                differs
-                or not before["replace"]
-                or any(earlier.id in s.replaces for s in self.manifest.sources)
-            )
+            return differs or not before["replace"] or any(earlier.id in s.replaces for s in self.manifest.sources)
         if differs:
             raise UpwellError(
                 f"{reading.table.name} was ingested before with other columns or another time zone; to read it "
@@ -221,9 +205,7 @@ class _Adding:
     @property
     def _given(self) -> dict[str, str]:
         options = asdict(self.options)
-        return {
-            name: str(value) for name, value in options.items() if value is not None and name != "replace"
-        }
+        return {name: str(value) for name, value in options.items() if value is not None and name != "replace"}
 
 
 def _starts_with(store: Store, longer: StoredSource, shorter: StoredSource) -> bool:

@@ -64,12 +64,6 @@ def _reasons(timeline: Timeline, numbers: Array) -> pl.DataFrame:
     """Why each key is a member. One that grouping alone would not have put with the earliest was named by a person."""
     latest = timeline.latest_changes(numbers)
     via = timeline.via[numbers]
-    moved = (latest["via"].to_numpy() != via) | (
-        (via == numbers) & (latest["topic"] != latest["topic"][0]).to_numpy()
-    )
-    reason = (
-        pl.when(pl.Series(moved))
-        .then(pl.lit("named in upwell.toml"))
-        .otherwise(pl.col("reason").cast(pl.String))
-    )
+    moved = (latest["via"].to_numpy() != via) | ((via == numbers) & (latest["topic"] != latest["topic"][0]).to_numpy())
+    reason = pl.when(pl.Series(moved)).then(pl.lit("named in upwell.toml")).otherwise(pl.col("reason").cast(pl.String))
     return latest.select("number", via=via, reason=reason)

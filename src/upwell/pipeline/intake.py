@@ -83,9 +83,7 @@ class Intaker:
             syncs = []
             for outcome in spread(partial(Intaker._store_pieces, self), _grouped(pieces)):
                 (body if outcome.complete else tail).absorb(outcome)
-                syncs += [
-                    syncer.submit(self.store.sync, self.store.root / part.file) for part in outcome.parts
-                ]
+                syncs += [syncer.submit(self.store.sync, self.store.root / part.file) for part in outcome.parts]
                 advance(outcome.progress - done)
                 done = outcome.progress
                 if len(body.rejects) > max(_HOPELESS_REJECTS, body.rows // 2):
@@ -133,9 +131,7 @@ class Intaker:
             hashes = np.array([int(text, 16) for text in self.forgotten], np.uint64)
             stored = without(stored, np.isin(to_numpy(stored["user"], np.uint64), hashes), FORGOTTEN)
         if self.compacted_before is not None:
-            stored = without(
-                stored, to_numpy(stored["time"], np.int64) < self.compacted_before * DAY, TOO_LATE
-            )
+            stored = without(stored, to_numpy(stored["time"], np.int64) < self.compacted_before * DAY, TOO_LATE)
         return stored
 
     def _kept_apart(self, stored: pa.Table) -> Iterator[tuple[tuple[bool, int], pa.Table]]:
@@ -148,11 +144,7 @@ class Intaker:
             yield (False, 0), stored
             return
         kinds = {(True, 0): stray}
-        kinds |= (
-            {(False, 0): ~stray}
-            if shifts is None
-            else {(False, n): ~stray & (shifts == n) for n in (-1, 0, 1)}
-        )
+        kinds |= {(False, 0): ~stray} if shifts is None else {(False, n): ~stray & (shifts == n) for n in (-1, 0, 1)}
         for kind, mask in kinds.items():
             if mask.any():
                 yield kind, stored if mask.all() else stored.filter(to_arrow(mask))

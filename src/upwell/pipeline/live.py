@@ -99,9 +99,7 @@ class Live:
                     kept.offer((piece, name), table, len(table))
             return table
 
-        timeline, records, tracker = state_at(
-            self._view, self._request.method, self._request.semantic, to_go_on=True
-        )
+        timeline, records, tracker = state_at(self._view, self._request.method, self._request.semantic, to_go_on=True)
         records = replace(records, read=read)
         self._state = State(replace(timeline, tables=records), records, tracker)
         self._analyse(None)
@@ -113,6 +111,4 @@ class Live:
 
 
 def _closed_digest(view: View) -> str | None:
-    return next(
-        (text for day, text in reversed(day_digests(view.parts).items()) if day != view.open_day), None
-    )
+    return next((text for day, text in reversed(day_digests(view.parts).items()) if day != view.open_day), None)

@@ -48,9 +48,7 @@ class Lookout:
             return
         topics = analysis.finished(listing).with_columns(topic=listing.table["topic"])
         horizon = main_horizon(topics.columns)
-        for topic in (
-            rules.choose(topics, horizon, view.manifest.language).sort("stake", descending=True).to_dicts()
-        ):
+        for topic in rules.choose(topics, horizon, view.manifest.language).sort("stake", descending=True).to_dicts():
             last = last_alert(alerted[topic["topic"]], topic["kind"], timeline.now, timeline.period.days)
             if is_due(last, topic["last_7d"], rules.again_at):
                 yield compose(
@@ -78,10 +76,7 @@ class Lookout:
             return kinds
         sizes, due = _at_most_last_week(timeline, kinds["topic"].to_numpy()), []
         for (topic, kind), size in zip(kinds.select("topic", "kind").rows(), sizes.tolist(), strict=True):
-            last, key = (
-                last_alert(alerted[topic], kind, timeline.now, timeline.period.days),
-                timeline.keys[topic],
-            )
+            last, key = (last_alert(alerted[topic], kind, timeline.now, timeline.period.days), timeline.keys[topic])
             grown = size > _SECOND_LOOK_AT * self._passed_over.get(int(key), -1)
             due.append(grown and is_due(last, size, rules.again_at))
             if due[-1]:

@@ -57,9 +57,7 @@ def all_series(view: View, step: int, span: int | None) -> pl.DataFrame:
 def query_series(view: View, query: str, step: int, span: int | None) -> pl.DataFrame:
     table = keys_series(view, fingerprints(pl.Series([query]), view.manifest.language), step, span)
     if table.is_empty():
-        raise UpwellError(
-            f"Nobody searched for {query!r}, or only in rows set aside as noise; see `upwell novel`."
-        )
+        raise UpwellError(f"Nobody searched for {query!r}, or only in rows set aside as noise; see `upwell novel`.")
     return table
 
 
@@ -101,9 +99,7 @@ class _NovelSearches:
         for searches, _ in chain(older, view.each_span(lambda cleaned: cleaned, "Finding novel queries")):
             self.has_users = self.has_users or bool((searches["user"] != UNKNOWN_USER).any())
             sighted = sights.observe(searches["key"].to_numpy(), searches["time"].to_numpy())
-            rows = np.flatnonzero(
-                sighted.novel & (sighted.numbers >= left_out) if left_out else sighted.novel
-            )
+            rows = np.flatnonzero(sighted.novel & (sighted.numbers >= left_out) if left_out else sighted.novel)
             rows = rows[stable_order(sighted.numbers[rows])]
             found = searches.select(_COLUMNS)[rows].with_columns(life=sighted.numbers[rows].astype(np.uint32))
             # Arrow packs these rows' text, where Polars would hold on to that of the whole span.
@@ -117,8 +113,7 @@ class _NovelSearches:
     def lives(self, batch: tuple[int, int]) -> Lives:
         """In order of first sight, and then of fingerprint, whatever order the log's rows had."""
         cuts = (
-            np.searchsorted(to_numpy(found["life"], np.uint32), np.array(batch, np.uint32))
-            for found in self._found
+            np.searchsorted(to_numpy(found["life"], np.uint32), np.array(batch, np.uint32)) for found in self._found
         )
         slices = [found[a:b] for found, (a, b) in zip(self._found, cuts, strict=True)]
         searches = pl.DataFrame(pa.concat_tables(slices).combine_chunks())
@@ -132,9 +127,7 @@ class _NovelSearches:
 def _as_searches(totals: pl.DataFrame) -> Cleaned:
     """Each key's total of a compacted day, as one row at the time of its first search that day."""
     unknown = pl.lit(UNKNOWN_USER, pl.UInt64)
-    return Cleaned(
-        totals.select("key", "query", time="first_time", user=unknown, count="searches"), Counter()
-    )
+    return Cleaned(totals.select("key", "query", time="first_time", user=unknown, count="searches"), Counter())
 
 
 def _without(table: pl.DataFrame, *columns: str) -> pl.DataFrame:

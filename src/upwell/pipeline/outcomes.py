@@ -35,13 +35,7 @@ def lineage_of(timeline: Timeline) -> Lineage:
 
 
 def outcomes(
-    view: View,
-    timeline: Timeline,
-    lineage: Lineage,
-    then: Timeline,
-    rows: Array,
-    size: int,
-    lengths: Collection[int],
+    view: View, timeline: Timeline, lineage: Lineage, then: Timeline, rows: Array, size: int, lengths: Collection[int]
 ) -> dict[int, Array]:
     """`searches_since` for several lengths on the forecasts' axis. Part of a counted period counts pro rata."""
     calendar, origin = Calendar(timeline), Calendar(then).now
@@ -60,8 +54,6 @@ def outcomes(
     row, count = later[searches["number"].to_numpy()], searches["count"].to_numpy()
     grain = step if calendar.counted else 1
     return {
-        length: np.bincount(row, count * np.clip((length - waits) / grain, 0, 1), size)
-        .round()
-        .astype(np.int64)
+        length: np.bincount(row, count * np.clip((length - waits) / grain, 0, 1), size).round().astype(np.int64)
         for length in lengths
     }

@@ -64,9 +64,7 @@ class Overview:
 
     def series(self, row: int) -> dict[str, list[Any]]:
         """`start, searches, new_users, repeat_users` for each date. Users are null where they are not known."""
-        users: dict[str, list[Any]] = {
-            name: [None] * len(self.dates) for name in ("new_users", "repeat_users")
-        }
+        users: dict[str, list[Any]] = {name: [None] * len(self.dates) for name in ("new_users", "repeat_users")}
         for visit in of_row(self.visits, row):
             for name, values in users.items():
                 values[visit["period"]] = visit[name]
@@ -111,9 +109,7 @@ def overview(analysis: Analysis, judges: Judges) -> Overview:
 def _dates(timeline: Timeline, last: int) -> list[str]:
     # Noon names a counted period's first day in any time zone.
     first = timeline.start + 12 * HOUR if timeline.period.counted else timeline.start // DAY * DAY
-    starts = (
-        timeline.period.after(first, index) for index in range(timeline.periods - last, timeline.periods)
-    )
+    starts = (timeline.period.after(first, index) for index in range(timeline.periods - last, timeline.periods))
     return [format_time(start)[:10] for start in starts]
 
 
@@ -124,9 +120,7 @@ def _visits(listing: Listing, timeline: Timeline, last: int) -> pl.DataFrame:
     visits = known.select("row", "user", period=periods - (timeline.periods - last)).unique()
     is_new = pl.col("period") == pl.col("period").min().over("row", "user")
     counted = visits.with_columns(is_new=is_new).group_by("row", "period")
-    return counted.agg(new_users=pl.col("is_new").sum(), repeat_users=(~pl.col("is_new")).sum()).sort(
-        "row", "period"
-    )
+    return counted.agg(new_users=pl.col("is_new").sum(), repeat_users=(~pl.col("is_new")).sum()).sort("row", "period")
 
 
 def _segments(searches: pl.DataFrame) -> pl.DataFrame:
@@ -140,9 +134,7 @@ def _segments(searches: pl.DataFrame) -> pl.DataFrame:
         for name in searches.columns
         if name.startswith(SEGMENT)
     ]
-    table = pl.concat(
-        [pl.DataFrame(schema={"row": pl.Int64, "segment": pl.String, "searches": pl.Int64}), *tables]
-    )
+    table = pl.concat([pl.DataFrame(schema={"row": pl.Int64, "segment": pl.String, "searches": pl.Int64}), *tables])
     return _top(table.sort("row", "searches", "segment", descending=[False, True, False]), _MOST_SEGMENTS)
 
 

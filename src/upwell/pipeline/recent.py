@@ -24,9 +24,7 @@ class Recent(NamedTuple):
     used_rows: int
 
 
-def recent_searches(
-    view: View, timeline: Timeline, numbers: Array, since: int, extra: Collection[str] = ()
-) -> Recent:
+def recent_searches(view: View, timeline: Timeline, numbers: Array, since: int, extra: Collection[str] = ()) -> Recent:
     """The searches for these keys from `since` to T."""
     wanted = Numbering()
     wanted.add(timeline.keys[numbers])
@@ -39,12 +37,8 @@ def recent_searches(
         )
         hours = searches["time"].to_numpy() // HOUR
         starts = run_starts(hours)[:-1]
-        site = pl.DataFrame(
-            {"hour": hours[starts], "site": np.add.reduceat(searches["count"].to_numpy(), starts)}
-        )
-        chosen = pl.DataFrame(chosen.filter(found >= 0).to_arrow()).with_columns(
-            number=numbers[found[found >= 0]]
-        )
+        site = pl.DataFrame({"hour": hours[starts], "site": np.add.reduceat(searches["count"].to_numpy(), starts)})
+        chosen = pl.DataFrame(chosen.filter(found >= 0).to_arrow()).with_columns(number=numbers[found[found >= 0]])
         return Recent(chosen, site, cleaned.set_aside, len(cleaned.searches))
 
     spans = view.spans(since // DAY) or [Span(view.days[-1].day, view.days[-1].day, 0)]

@@ -32,9 +32,7 @@ class Digest:
 
     def content(self, unfinished: int = 0) -> Content:
         head_digest = xxhash.xxh3_128_hexdigest(self._head)
-        return Content(
-            self.length, self._state.hexdigest(), len(self._head), head_digest, self.length - unfinished
-        )
+        return Content(self.length, self._state.hexdigest(), len(self._head), head_digest, self.length - unfinished)
 
 
 def with_same_start(table: Table, sources: Sequence[StoredSource]) -> list[StoredSource]:

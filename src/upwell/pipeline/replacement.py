@@ -19,12 +19,7 @@ _SHARD_NUMBER = re.compile(r"\d{12}(?=(?:\.[a-z]\w*)*$)|(?<=part-)\d{5}")
 
 
 def with_replacements(
-    store: Store,
-    manifest: Manifest,
-    added: StoredSource,
-    reading: Reading,
-    batch: Collection[int],
-    asked: bool,
+    store: Store, manifest: Manifest, added: StoredSource, reading: Reading, batch: Collection[int], asked: bool
 ) -> StoredSource:
     """`batch` are the sources added by the same call, and `asked` is --replace."""
     if not (asked or FORMATS[added.format].restated):
@@ -50,9 +45,7 @@ def with_replacements(
     added = replace(added, replaces=replaced, replaced_days=sorted(days))
     rows = _replaced_rows(replace(manifest, sources=[*manifest.sources, added])) - _replaced_rows(manifest)
     undo = f"; to undo that, run: upwell sources remove {added.id} -w {store.root}" if store.durable else "."
-    note(
-        f"{reading.table.name} replaces {counted(rows, 'earlier row')} on its {counted(len(days), 'day')}{undo}"
-    )
+    note(f"{reading.table.name} replaces {counted(rows, 'earlier row')} on its {counted(len(days), 'day')}{undo}")
     return added
 
 
@@ -76,9 +69,7 @@ def _restates(store: Store, older: StoredSource, newer: StoredSource) -> bool:
     first, last = min(shared), max(shared)
 
     def rows(source: StoredSource) -> pl.DataFrame:
-        parts = [
-            run for part in source.parts if not part.stray for run in part.without(_days(source) - shared)
-        ]
+        parts = [run for part in source.parts if not part.stray for run in part.without(_days(source) - shared)]
         segments = [name for name in stored_columns(store, parts[0]) if name.startswith("segment.")]
         return read_days(store, parts, first - 1, last + 1, segments).drop("flags", "key").unique()
 

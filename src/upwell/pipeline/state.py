@@ -71,9 +71,7 @@ def state_at(view: View, method: str, semantic: str | None, to_go_on: bool = Fal
     tracker = tracker if to_go_on else None
     history = view.manifest.history.count if view.manifest.history else 0
     records = Records(saved, last_day, record)
-    return State(
-        Timeline.assemble(records, view.period, view.first_time, view.now, history), records, tracker
-    )
+    return State(Timeline.assemble(records, view.period, view.first_time, view.now, history), records, tracker)
 
 
 def _derived(view: View, method: str, semantic: str | None) -> Derived:

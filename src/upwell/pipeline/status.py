@@ -34,9 +34,7 @@ def tally(cleaned: Cleaned) -> Tally:
 def never_read(view: View) -> Counter[str]:
     """Rows that were set aside before any span is read."""
     counts = sum((Counter(intake.set_aside) for intake in view.manifest.intakes), Counter[str]())
-    counts["stray-time"] = sum(part.rows for part in view.manifest.parts) - sum(
-        part.rows for part in view.parts
-    )
+    counts["stray-time"] = sum(part.rows for part in view.manifest.parts) - sum(part.rows for part in view.parts)
     del counts[COMPACTED]
     return +counts
 
@@ -51,10 +49,7 @@ def status(view: View) -> pl.DataFrame:
         open_history(view.store, manifest.history, thorough=True)
     set_aside = sum((span.set_aside for span in tallies), never_read(view))
     duplicates = set_aside.pop(DUPLICATE, 0)
-    used, rejected = (
-        sum(span.used_rows for span in tallies),
-        sum(one.rejected_rows for one in manifest.intakes),
-    )
+    used, rejected = (sum(span.used_rows for span in tallies), sum(one.rejected_rows for one in manifest.intakes))
     times = [time for span in tallies for time in (span.first_time, span.last_time) if time is not None]
     row = {
         "searches": sum(span.searches for span in tallies),
@@ -75,9 +70,7 @@ def status(view: View) -> pl.DataFrame:
         "set_aside_rows": set_aside.total(),
     }
     reasons = [*NOISE_RULES, *sorted(set(set_aside) - set(NOISE_RULES))]
-    return pl.DataFrame(
-        [row | {f"aside_{reason.replace('-', '_')}": set_aside[reason] for reason in reasons}]
-    )
+    return pl.DataFrame([row | {f"aside_{reason.replace('-', '_')}": set_aside[reason] for reason in reasons}])
 
 
 def sources(manifest: Manifest) -> pl.DataFrame:

@@ -107,11 +107,7 @@ class Analysis:
         return self.kinds.clear(len(topics)).with_columns(topic=topics.astype(np.int64), kind=pl.lit(kind))
 
     def listing(
-        self,
-        table: pl.DataFrame,
-        rows: Array | None = None,
-        extra: Collection[str] = (),
-        since: int | None = None,
+        self, table: pl.DataFrame, rows: Array | None = None, extra: Collection[str] = (), since: int | None = None
     ) -> Listing:
         """Add the counts of the last 28 days to rows of `kinds`, and drop those that too few people searched for."""
         timeline = self.timeline
@@ -123,9 +119,7 @@ class Analysis:
         since = reach if since is None else min(since, reach)
         extra = [*extra, *["clicks"] * (self.request.catalog is not None)]
         recent = recent_searches(self.view, timeline, np.flatnonzero(rows >= 0), since, set(extra))
-        searches = recent.searches.with_columns(
-            row=rows[recent.searches["number"].to_numpy()].astype(np.int64)
-        )
+        searches = recent.searches.with_columns(row=rows[recent.searches["number"].to_numpy()].astype(np.int64))
         is_evidence = searches["time"] >= table["evidence_from"].gather(searches["row"])
         table = table.with_columns(row=np.arange(len(table))).join(
             _counts(searches.with_columns(is_evidence=is_evidence), timeline),
@@ -146,9 +140,7 @@ class Analysis:
         table = self.described(listing).hstack(forecasts)
         if self.catalog is None:
             return table
-        return table.hstack(
-            self.catalog.describe(table, self._most_clicked(listing), self.view.manifest.language)
-        )
+        return table.hstack(self.catalog.describe(table, self._most_clicked(listing), self.view.manifest.language))
 
     @cached_property
     def catalog(self) -> "Catalog | None":
@@ -177,9 +169,7 @@ class Analysis:
 
     def described(self, listing: Listing) -> pl.DataFrame:
         timeline, topics = self.timeline, listing.table["topic"].to_numpy()
-        table = listing.table.join(
-            self._labels(listing.recent.searches), on="row", how="left", maintain_order="left"
-        )
+        table = listing.table.join(self._labels(listing.recent.searches), on="row", how="left", maintain_order="left")
         renamed = pl.col("topic").replace_strict(self.edited.labels, default=None, return_dtype=pl.String)
         table = table.with_columns(
             topic_id=topic_ids(pl.Series(timeline.keys[topics])),
@@ -207,16 +197,10 @@ class Analysis:
         originals = timeline.via[listing.table["topic"].to_numpy()]
         for _ in range(_LONGEST_CHAIN):
             originals = np.where(timeline.variant[originals], timeline.via[originals], originals)
-        typed = recent_searches(
-            self.view, timeline, np.unique(originals), timeline.before(NEW_FOR_DAYS, 2)
-        ).searches
+        typed = recent_searches(self.view, timeline, np.unique(originals), timeline.before(NEW_FOR_DAYS, 2)).searches
         names = self._labels(typed.with_columns(row="number"))
-        stands_for = pl.Series(originals).replace_strict(
-            names["row"], names["label"], default=labels.UNLABELLED
-        )
-        table = listing.table.with_columns(
-            stands_for=stands_for.cast(pl.String), stake=pl.col("searches").cast(float)
-        )
+        stands_for = pl.Series(originals).replace_strict(names["row"], names["label"], default=labels.UNLABELLED)
+        table = listing.table.with_columns(stands_for=stands_for.cast(pl.String), stake=pl.col("searches").cast(float))
         return Listing(table, listing.rows, listing.recent)
 
 
@@ -230,8 +214,7 @@ def _counts(searches: pl.DataFrame, timeline: Timeline) -> pl.DataFrame:
         last_7d=(count * week).sum(),
         previous_7d=(count * (~week & (time >= timeline.before(7, 2)))).sum(),
         last_seen=time.max(),
-        witnesses=pl.col("user").filter("is_evidence", known).n_unique()
-        + count.filter("is_evidence", ~known).sum(),
+        witnesses=pl.col("user").filter("is_evidence", known).n_unique() + count.filter("is_evidence", ~known).sum(),
     )
 
 
@@ -253,6 +236,4 @@ def _report_noise(recent: Recent) -> None:
         note(f"Recent rows set aside: {listed}. --keep RULE counts them.")
     for rule, rows in counts.items():
         if (share := rows / (recent.used_rows + sum(counts.values()))) > _MUCH_NOISE:
-            warn(
-                f"The {rule} rule set aside {share:.0%} of recent rows; if they are real searches, use --keep {rule}."
-            )
+            warn(f"The {rule} rule set aside {share:.0%} of recent rows; if they are real searches, use --keep {rule}.")

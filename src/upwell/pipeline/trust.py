@@ -42,18 +42,14 @@ def trust(analysis: Analysis, horizon: str) -> Trust:
     analysis = replace(analysis, request=request)
     # On a small site hardly anything is searched for twice in the paper's five minutes.
     dates, first_window = (6, "1d") if sum(day.rows for day in view.days) < _LARGE_LOG else (3, "5m")
-    forecasts = _if_possible(
-        lambda: Replay(analysis).forecasts(list(dict.fromkeys((model, *_BASELINES))), dates)
-    )
+    forecasts = _if_possible(lambda: Replay(analysis).forecasts(list(dict.fromkeys((model, *_BASELINES))), dates))
     return Trust(
         model,
         None if forecasts is None else forecasts.filter(model=model),
         None if forecasts is None else scores(forecasts),
         first_window,
         None if view.period.counted else _if_possible(lambda: repeats(view, parse_duration(first_window))),
-        _if_possible(
-            lambda: transitions(Lives.of(Calendar(analysis.timeline), reader(view, analysis.timeline)))
-        ),
+        _if_possible(lambda: transitions(Lives.of(Calendar(analysis.timeline), reader(view, analysis.timeline)))),
         status(view).row(0, named=True),
     )
 

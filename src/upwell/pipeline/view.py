@@ -72,9 +72,7 @@ class View:
         if self.cutoff <= self.detailed_from * DAY:
             raise self._compacted_away()
         merged: dict[int, PartDay] = {}
-        for day in (
-            day for part in self.summaries + self.parts for day in part.days if day.first_time < self.cutoff
-        ):
+        for day in (day for part in self.summaries + self.parts for day in part.days if day.first_time < self.cutoff):
             seen = merged.get(day.day, day._replace(rows=0))
             first, last = min(seen.first_time, day.first_time), max(seen.last_time, day.last_time)
             merged[day.day] = PartDay(day.day, seen.rows + day.rows, first, last)
@@ -168,9 +166,7 @@ class View:
         rows = self._with_events(span, {*segments, *extra})
         if "count" in rows.columns:
             rows = rows.with_columns(pl.col("count").fill_null(1))
-        in_segment = (
-            rows.filter(self._in_segments(rows.columns)).drop(segments, strict=False) if segments else rows
-        )
+        in_segment = rows.filter(self._in_segments(rows.columns)).drop(segments, strict=False) if segments else rows
         searches, set_aside = clean(in_segment, self.settings.keep)
         if len(in_segment) < len(rows):
             set_aside[OTHER_SEGMENT] = len(rows) - len(in_segment)
@@ -185,18 +181,14 @@ class View:
         self.require_compatible_settings()
         within = pl.col("day").is_between(span.first_day, span.last_day)
         parts = [
-            one
-            for one in self.summaries
-            if one.days[0].day <= span.last_day and one.days[-1].day >= span.first_day
+            one for one in self.summaries if one.days[0].day <= span.last_day and one.days[-1].day >= span.first_day
         ]
         tables = [read_summary(self.store, part) for part in parts]
         return Days(*(pl.concat(some[name] for some in tables).filter(within) for name in Days._fields))
 
     def compacted_totals(self) -> Iterator[pl.DataFrame]:
         """In order of time."""
-        return in_order(
-            lambda span: self.totals(span).totals, self.spans(self.days[0].day, self.detailed_from - 1)
-        )
+        return in_order(lambda span: self.totals(span).totals, self.spans(self.days[0].day, self.detailed_from - 1))
 
     def each_span(
         self,
@@ -208,9 +200,7 @@ class View:
         """Run a task on the searches of each span, side by side, and yield the results in time order."""
         spans = self.spans() if spans is None else spans
         with progress(description, sum(span.rows for span in spans)) as advance:
-            for span, result in zip(
-                spans, in_order(lambda span: task(self.read(span, extra)), spans), strict=True
-            ):
+            for span, result in zip(spans, in_order(lambda span: task(self.read(span, extra)), spans), strict=True):
                 yield result
                 advance(span.rows)
 
@@ -242,9 +232,7 @@ class View:
             wanted.setdefault(SEGMENT + name, []).append(value)
         if not set(wanted) <= set(columns):
             return pl.lit(False)
-        return pl.all_horizontal(
-            pl.col(name).str.to_lowercase().is_in(values) for name, values in wanted.items()
-        )
+        return pl.all_horizontal(pl.col(name).str.to_lowercase().is_in(values) for name, values in wanted.items())
 
     def _edge(self, days: Sequence[PartDay], end: int) -> int:
         for day in days:
@@ -267,6 +255,4 @@ class View:
         reasons = self.read(self.spans()[0]).set_aside
         if set(reasons) == {EVENT}:
             return "The log has only events, such as clicks; add the file of their queries."
-        return (
-            f"Every row was set aside as noise ({', '.join(sorted(reasons))}); use --keep all to count them."
-        )
+        return f"Every row was set aside as noise ({', '.join(sorted(reasons))}); use --keep all to count them."

@@ -85,11 +85,7 @@ class Watch:
             return
         rules = Rules.of(settings.alerts)
         for segment in rules.segments or [()]:
-            view = View(
-                self.store,
-                manifest,
-                replace(settings, segments=tuple(sorted({*settings.segments, *segment}))),
-            )
+            view = View(self.store, manifest, replace(settings, segments=tuple(sorted({*settings.segments, *segment}))))
             try:
                 view.require_warmed_up()
             except TooEarlyError as reason:

@@ -14,19 +14,10 @@ from upwell.files.columns import QUERY_NAMES, listing, match_column
 from upwell.files.sources import Source
 from upwell.relevance.inputs.cells import as_text
 from upwell.relevance.inputs.pairs import Pairs
-from upwell.relevance.inputs.reading import (
-    DOCUMENT_ALIASES,
-    QUERY_ALIASES,
-    Reading,
-    has_labels,
-    read_pairs,
-    rereadable,
-)
+from upwell.relevance.inputs.reading import DOCUMENT_ALIASES, QUERY_ALIASES, Reading, has_labels, read_pairs, rereadable
 
 
-def collect(
-    judgements: Source, *, engine: str, definitions: DefinitionSource, **reading: Any
-) -> pl.DataFrame:
+def collect(judgements: Source, *, engine: str, definitions: DefinitionSource, **reading: Any) -> pl.DataFrame:
     """`query`, `doc_id`, the `label` if there is one, and each signal, for every pair in order.
 
     `engine` is the URL of an OpenSearch or Elasticsearch index.
@@ -42,9 +33,7 @@ def collect(
         share = f"{len(wanted) - len(table):,} of the {len(wanted):,} pairs"
         absent = f"{client.url} lacks the documents of {share}, such as {document!r}"
         if table.is_empty():
-            raise UpwellError(
-                f'{absent}; if a field holds the ids, name it in {defined.source}, as in id = "sku".'
-            )
+            raise UpwellError(f'{absent}; if a field holds the ids, name it in {defined.source}, as in id = "sku".')
         warn(f"{absent}; they were set aside.")
     if silent := [signal for signal in defined.queries if not table[signal].max()]:
         warn(f"No document scored on {listing(silent)}; check {defined.source}.")

@@ -55,9 +55,7 @@ def compare(
     }
     table, *others = [table for table, wanted in tables.items() if wanted] or [Standings.table]
     if others:
-        raise UpwellError(
-            "Ask for only one of --sweep, --agreement, --calibration and --per-query at a time."
-        )
+        raise UpwellError("Ask for only one of --sweep, --agreement, --calibration and --per-query at a time.")
     if report is not None:
         check_output(Path(report), [*judgements, options.get("signals")])
     standings = contest(*judgements, sweep=sweep, **options)
@@ -92,9 +90,7 @@ def contest(
     if sweep and (fixed := [name for name, choice in choices.items() if choice.value is None]):
         raise UpwellError(f"The model {fixed[0]!r} has no parameter to sweep.")
     steps, convention = parse_steps(scaling or plan.scaling), choose(GAINS, gain, "gain")
-    trial = Trial(
-        tuple(choices), steps, convention, calibrated=not (plan.of_paper or sweep), on_training_too=sweep
-    )
+    trial = Trial(tuple(choices), steps, convention, calibrated=not (plan.of_paper or sweep), on_training_too=sweep)
 
     pairs, given_folds = _without_folds(read_labelled(judgements, options), fold_column)
     data = judgements_of(pairs, options)
@@ -128,9 +124,7 @@ def _without_folds(pairs: Pairs, chosen: str | None) -> tuple[Pairs, Array | Non
 
 
 def _ids_as_signals(pairs: Pairs) -> pl.DataFrame:
-    return pl.DataFrame([as_numbers(column, f"{pairs.source} (--with-ids)") for column in pairs.ids]).cast(
-        pl.Float32
-    )
+    return pl.DataFrame([as_numbers(column, f"{pairs.source} (--with-ids)") for column in pairs.ids]).cast(pl.Float32)
 
 
 def _run(trial: Trial, judgements: Judgements, splits: Sequence[Split]) -> dict[str, list[Outcome]]:

@@ -71,9 +71,7 @@ def _read_run(run: Source, reading: Reading, judged: pl.DataFrame) -> pl.DataFra
     scores = require_numbers(pairs.cells[column], pairs.source).fill_nan(None)
     for row in scores.is_null().arg_true().head(1):
         raise UpwellError(f"{pairs.source}: row {row + 1} has no {column}.")
-    table = pairs.keys().with_columns(
-        score=-scores if match_column([column], ["rank", "position"]) else scores
-    )
+    table = pairs.keys().with_columns(score=-scores if match_column([column], ["rank", "position"]) else scores)
     if table.join(judged, "query_id", how="semi").is_empty():
         raise UpwellError(f"{pairs.source} shares no query with the judgements; check that their ids match.")
     if table.join(judged, PAIR, how="semi").is_empty():
@@ -87,9 +85,7 @@ def _queries_to_score(judged: pl.DataFrame, runs: Sequence[pl.DataFrame], comple
     if unjudged := len(answered.join(queries, "query_id", how="anti")):
         note(f"Left out {counted(unjudged, 'query', 'queries')} without judgements.")
     if not complete and (unanswered := len(queries.join(answered, "query_id", how="anti"))):
-        note(
-            f"Left out {counted(unanswered, 'judged query', 'judged queries')} not in a run; see --complete."
-        )
+        note(f"Left out {counted(unanswered, 'judged query', 'judged queries')} not in a run; see --complete.")
         queries = queries.join(answered, "query_id")
     return queries.sort("query_id").with_row_index("number")
 
@@ -120,6 +116,4 @@ def _means(values: dict[str, list[Array]], names: Sequence[str]) -> pl.DataFrame
             (name, metric, *interval(scores), p_value)
             for name, scores, p_value in zip(names, of_runs, p_values, strict=True)
         ]
-    return pl.DataFrame(rows, ["run", "metric", "value", "low", "high", "p_value"], orient="row").fill_nan(
-        None
-    )
+    return pl.DataFrame(rows, ["run", "metric", "value", "low", "high", "p_value"], orient="row").fill_nan(None)

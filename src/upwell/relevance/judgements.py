@@ -49,9 +49,7 @@ class Judgements:
 
     def where(self, kept: Array) -> "Judgements":
         signals = self.signals.filter(pl.Series(kept))
-        return Judgements(
-            self.queries[kept], signals, self.grades[kept], self.relevant_from, self.source_rows[kept]
-        )
+        return Judgements(self.queries[kept], signals, self.grades[kept], self.relevant_from, self.source_rows[kept])
 
     def folds(self, count: int) -> Array:
         """Each row's fold. Queries with something relevant are dealt out first, so that folds are alike."""
@@ -95,9 +93,7 @@ def learning_threshold(grades: Array, chosen: float | None) -> float:
 def _require_two_classes(source: str, grades: Array, threshold: float) -> None:
     lowest, highest = grades.min(), grades.max()
     if lowest == highest:
-        raise UpwellError(
-            f"{source} has a single class: every label is {lowest:g}. Add rows of the other class."
-        )
+        raise UpwellError(f"{source} has a single class: every label is {lowest:g}. Add rows of the other class.")
     if not lowest < threshold <= highest:
         raise UpwellError(
             f"{source} has a single class: its labels run from {lowest:g} to {highest:g}, and relevant means "

@@ -16,9 +16,7 @@ def find_leaks(pairs: Pairs, relevant: Array, has_document_ids: bool) -> list[st
     """A sentence for each leak."""
     keys = pairs.keys()
     rows = pl.DataFrame({"query": keys["query_id"], "relevant": relevant.astype(float)}).with_row_index("row")
-    rows = rows.with_columns(
-        query_order=_sortable(keys["query_id"]), document_order=_sortable(keys["doc_id"])
-    )
+    rows = rows.with_columns(query_order=_sortable(keys["query_id"]), document_order=_sortable(keys["doc_id"]))
     orders = {
         "Row order within a query": pl.col("row").rank().over("query") - (pl.len().over("query") + 1) / 2,
         "Row order in the file": _centred(pl.col("row").min().over("query")),
@@ -52,9 +50,7 @@ def _halves(rows: pl.DataFrame) -> tuple[float, float] | None:
     # Rows of one query are alike, so queries are the units of evidence.
     evidence = rows.with_columns(relevant - relevant.mean()).group_by("query").agg((place * relevant).sum())
     terms = evidence["place"].to_numpy()
-    early, late = rows.select(
-        early=relevant.filter(place < 0).mean(), late=relevant.filter(place > 0).mean()
-    ).row(0)
+    early, late = rows.select(early=relevant.filter(place < 0).mean(), late=relevant.filter(place > 0).mean()).row(0)
     if early is None or late is None or abs(early - late) < _WORTH_TELLING:
         return None
     return (early, late) if abs(terms.sum()) > _SURE * np.sqrt(terms @ terms) else None

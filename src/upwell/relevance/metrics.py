@@ -26,9 +26,7 @@ class Gain:
 
     def of(self, grades: Array) -> Array:
         if self.exponential and grades.max(initial=0) > 1000:
-            raise UpwellError(
-                f"A grade of {grades.max():g} is too high for a gain of 2^g - 1; use --gain linear."
-            )
+            raise UpwellError(f"A grade of {grades.max():g} is too high for a gain of 2^g - 1; use --gain linear.")
         return np.exp2(grades) - 1 if self.exponential else grades
 
 
@@ -84,9 +82,7 @@ class Ranking:
 
     def ndcg(self, depth: float) -> Array:
         """Gains discounted by log2(rank + 1), as a share of the best order of all judged documents."""
-        return _ratio(
-            self._dcg(depth), self._truth.ideal._dcg(depth), self._truth.gain.when_nothing_is_relevant
-        )
+        return _ratio(self._dcg(depth), self._truth.ideal._dcg(depth), self._truth.gain.when_nothing_is_relevant)
 
     def average_precision(self, depth: float) -> Array:
         others = self._places_in_tie * _ratio(self._tied_relevant - 1, self._tied - 1)
@@ -157,9 +153,7 @@ def reliability(probabilities: Array, relevant: Array) -> pl.DataFrame:
     """`predicted`, `observed` and `rows` for each tenth of the range of probabilities that has rows."""
     bins = np.minimum(probabilities * 10, 9).astype(int)
     rows = np.bincount(bins)
-    predicted, observed = (
-        np.bincount(bins, of)[rows > 0] / rows[rows > 0] for of in (probabilities, relevant)
-    )
+    predicted, observed = (np.bincount(bins, of)[rows > 0] / rows[rows > 0] for of in (probabilities, relevant))
     return pl.DataFrame({"predicted": predicted, "observed": observed, "rows": rows[rows > 0]})
 
 

@@ -46,9 +46,7 @@ class Profile:
         rows = []
         for column in self.training:
             known = {"attribute": column.name, "role": self.roles[column.name], "type": _type(column)}
-            rows.append(
-                known | _summary(column, "training") | {"label_correlation": _correlation(column, label)}
-            )
+            rows.append(known | _summary(column, "training") | {"label_correlation": _correlation(column, label)})
             if self.test is not None and column.name in self.test:
                 other = self.test[column.name]
                 rows.append(known | _summary(other, "test") | {"drift": drift(column, other)})
@@ -145,12 +143,7 @@ def _type(column: pl.Series) -> str:
 
 def _summary(column: pl.Series, dataset: str) -> dict[str, Any]:
     known = column.drop_nulls()
-    summary = {
-        "dataset": dataset,
-        "rows": len(column),
-        "missing": column.null_count(),
-        "distinct": known.n_unique(),
-    }
+    summary = {"dataset": dataset, "rows": len(column), "missing": column.null_count(), "distinct": known.n_unique()}
     if column.dtype == pl.String or known.is_empty():
         return summary
     values = known.to_numpy()
@@ -186,7 +179,5 @@ def drift(training: pl.Series, test: pl.Series) -> float | None:
 def _drift_warnings(table: pl.DataFrame) -> list[str]:
     rows = table.group_by("dataset").agg(pl.col("rows").first())["rows"].to_numpy()
     by_chance = 2 * np.sqrt((1 / rows).sum())
-    drifted = table.filter(pl.col("drift") > max(_NOTABLE_DRIFT, by_chance), role="signal")[
-        "attribute"
-    ].to_list()
+    drifted = table.filter(pl.col("drift") > max(_NOTABLE_DRIFT, by_chance), role="signal")["attribute"].to_list()
     return [f"The test rows differ from the training rows in {listing(drifted)}."] if drifted else []

@@ -33,9 +33,7 @@ def _paper_slow(judgements: Judgements, folds: int) -> list[Split]:
     """Learn from 2,000 consecutive rows of the file and test on all the others, up to 40 times."""
     size = min(_SLOW_ROWS, len(judgements) // 2)
     blocks = judgements.source_rows // size
-    return [
-        Split(blocks == block, blocks != block) for block in range(min(_SLOW_FOLDS, len(judgements) // size))
-    ]
+    return [Split(blocks == block, blocks != block) for block in range(min(_SLOW_FOLDS, len(judgements) // size))]
 
 
 def _paper_fast(judgements: Judgements, folds: int) -> list[Split]:

@@ -34,9 +34,7 @@ class Standings:
         """`query_ids` has the query of each row of the source."""
         self._outcomes, self._by_query = outcomes, by_query
         self._relevant = np.concatenate([judgements.relevant[split.test] for split in splits])
-        self._wrong = {
-            name: np.concatenate([one.wrong for one in of_model]) for name, of_model in outcomes.items()
-        }
+        self._wrong = {name: np.concatenate([one.wrong for one in of_model]) for name, of_model in outcomes.items()}
         if by_query:
             self._rows = np.concatenate([np.diff(judgements.where(split.test).starts) for split in splits])
             tested = np.concatenate([judgements.source_rows[split.test] for split in splits])
@@ -54,9 +52,7 @@ class Standings:
                 "model": name,
                 **self._headline(name),
                 "calibration_error": self._calibration_error(name),
-                **dict(
-                    zip(("error_low", "error_high"), interval(errors[index], self._rows)[1:], strict=True)
-                ),
+                **dict(zip(("error_low", "error_high"), interval(errors[index], self._rows)[1:], strict=True)),
                 "error_p": error_tests[index],
                 **dict(zip(("ndcg_low", "ndcg_high"), interval(ndcgs[index])[1:], strict=True)),
                 "ndcg_p": ndcg_tests[index],
@@ -102,9 +98,7 @@ class Standings:
             if (probabilities := self._probabilities(name)) is not None
         ]
         if not curves:
-            raise UpwellError(
-                "The paper's protocols and sweeps give no probabilities; leave out --calibration."
-            )
+            raise UpwellError("The paper's protocols and sweeps give no probabilities; leave out --calibration.")
         return pl.concat(curves)
 
     def queries(self) -> pl.DataFrame:
@@ -137,9 +131,7 @@ class Standings:
 
     def _ranking(self, name: str, metric: str) -> Array:
         of_splits = [one.rankings[metric] for one in self._outcomes[name]]
-        return (
-            np.concatenate(of_splits) if self._by_query else np.array([values.mean() for values in of_splits])
-        )
+        return np.concatenate(of_splits) if self._by_query else np.array([values.mean() for values in of_splits])
 
     def _probabilities(self, name: str) -> Array | None:
         log_odds = [one.log_odds for one in self._outcomes[name] if one.log_odds is not None]
@@ -156,11 +148,7 @@ class Standings:
     def _correlation(self, one: str, other: str) -> float:
         first, second = self._wrong[one].mean(), self._wrong[other].mean()
         spread = np.sqrt(first * (1 - first) * second * (1 - second))
-        return (
-            float((np.mean(self._wrong[one] & self._wrong[other]) - first * second) / spread)
-            if spread
-            else np.nan
-        )
+        return float((np.mean(self._wrong[one] & self._wrong[other]) - first * second) / spread) if spread else np.nan
 
     def _tell(self) -> None:
         for signal, _ in Counter(one.signal for one in self._outcomes.get(BASELINE, ())).most_common(1):

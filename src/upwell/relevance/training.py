@@ -66,21 +66,14 @@ def _check(choice: Choice, portable: bool, scaling: str | None) -> None:
     grows_trees = choice.is_boosted or (choice.kind in LEARNERS and LEARNERS[choice.kind].grows_trees)
     if portable and (choice.groups or not grows_trees):
         kinds = ", ".join(name for name, learner in LEARNERS.items() if learner.grows_trees)
-        raise UpwellError(
-            f"Engines take only trees without query groups: use --portable alone or with {kinds}."
-        )
+        raise UpwellError(f"Engines take only trees without query groups: use --portable alone or with {kinds}.")
     if scaling and (portable or choice.is_boosted):
         raise UpwellError("The default and portable models take no --scaling; it is for the paper's models.")
     parse_steps(scaling or USUAL_SCALING)
 
 
 def _side_files(sources: tuple[Source, ...]) -> list[Path]:
-    return [
-        side
-        for source in sources
-        if isinstance(source, str | os.PathLike)
-        for side in side_files(Path(source))
-    ]
+    return [side for source in sources if isinstance(source, str | os.PathLike) for side in side_files(Path(source))]
 
 
 def _fit(
@@ -102,9 +95,7 @@ def _model(fit: Fit, tried: dict[str, HeldOut], data: Judgements, portable: bool
     features = fit.design.matrix(sample.signals, sample.starts)
     if portable:
         if not isinstance(fit.scorer, Forest):
-            raise UpwellError(
-                "No tree does better than chance on these judgements, so there is none to export."
-            )
+            raise UpwellError("No tree does better than chance on these judgements, so there is none to export.")
         ready = engine_ready(fit.scorer)
         rise = np.median(ready.score(features, sample.starts) - fit.scorer.score(features, sample.starts))
         fit = replace(fit, scorer=ready, held_out=HeldOut(fit.held_out.rows, fit.held_out.scores + rise))
@@ -119,11 +110,7 @@ def _model(fit: Fit, tried: dict[str, HeldOut], data: Judgements, portable: bool
         shares=reasons.importances(fit.scorer, fit.design, typical, features, sample.starts),
         held_out={name: _measures(held_out) for name, held_out in tried.items()},
         bins=reliability(fit.held_out.probabilities(), fit.held_out.rows.relevant).to_numpy(),
-        columns={
-            role: name
-            for role, name in (("query", reading.query_column), ("doc", reading.doc_column))
-            if name
-        },
+        columns={role: name for role, name in (("query", reading.query_column), ("doc", reading.doc_column)) if name},
     )
 
 

@@ -43,9 +43,7 @@ def everyday_queries(count: int, brands: list[str], rng: np.random.Generator) ->
 
     def draw(words: list[str], chance: float) -> pl.Series:
         weights = 1 / (np.arange(len(words)) + 3)
-        chosen = pl.Series(rng.permutation(words)).gather(
-            rng.choice(len(words), count, p=weights / weights.sum())
-        )
+        chosen = pl.Series(rng.permutation(words)).gather(rng.choice(len(words), count, p=weights / weights.sum()))
         return chosen.set(pl.Series(rng.random(count) >= chance), None)
 
     parts = [draw(brands, 0.2), draw(_split(_QUALITIES), 0.35), draw(_split(_THINGS), 1)]

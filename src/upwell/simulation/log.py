@@ -50,16 +50,10 @@ def simulate(
     planted = _planted(new_products(names[:topics], rng), rhythm, searches / days, rng)
     bots = _bots(days, min(searches // 50, 700 + 24 * days), rng)
     count = max(1, round((searches - len(bots)) / (1 + _REPEAT_SHARE)) - len(planted))
-    everyday = pl.DataFrame(
-        {"time": _times(rhythm, count, rng), "query": everyday_queries(count, names[topics:], rng)}
-    )
+    everyday = pl.DataFrame({"time": _times(rhythm, count, rng), "query": everyday_queries(count, names[topics:], rng)})
     people = _by_people(pl.concat([everyday, planted], how="diagonal"), rng)
 
-    log = (
-        pl.concat([people, bots], how="diagonal")
-        .filter(pl.col("time") < days * DAY)
-        .sort("time", "user", "query")
-    )
+    log = pl.concat([people, bots], how="diagonal").filter(pl.col("time") < days * DAY).sort("time", "user", "query")
     log = log.with_columns((pl.col("time") + origin).cast(pl.Datetime("us", "UTC")))
     truth = log.drop_nulls("topic").group_by("topic", "shape", maintain_order=True)
     return Simulation(
@@ -81,29 +75,19 @@ def _rhythm(origin: int, days: int) -> Array:
 
 
 def _times(weights: Array, count: int, rng: np.random.Generator) -> Array:
-    return (
-        rng.choice(len(weights), count, p=weights / weights.sum()) * HOUR
-        + rng.integers(0, 3600, count) * SECOND
-    )
+    return rng.choice(len(weights), count, p=weights / weights.sum()) * HOUR + rng.integers(0, 3600, count) * SECOND
 
 
-def _planted(
-    products: list[list[str]], rhythm: Array, daily: float, rng: np.random.Generator
-) -> pl.DataFrame:
+def _planted(products: list[list[str]], rhythm: Array, daily: float, rng: np.random.Generator) -> pl.DataFrame:
     days = len(rhythm) // 24
-    frames = [
-        pl.DataFrame(schema={"time": pl.Int64, "query": pl.String, "topic": pl.String, "shape": pl.String})
-    ]
+    frames = [pl.DataFrame(schema={"time": pl.Int64, "query": pl.String, "topic": pl.String, "shape": pl.String})]
     for index, wordings in enumerate(products):
         shape = list(SHAPES)[index % len(SHAPES)]
         age = np.arange(len(rhythm)) / 24 - rng.uniform(min(15, days / 2), days - 0.25)
         demand = np.where(age >= 0, SHAPES[shape](np.maximum(age, 0)), 0) * rhythm
         size = min(max(0.006 * daily, 6), 0.2 * daily / len(products)) * rng.lognormal(0, 0.7)
         count = rng.poisson(_DUD_SEARCHES if shape == "dud" else size * demand.sum() / 24)
-        searches = {
-            "time": _times(demand, count, rng),
-            "query": pl.Series(pick(wordings, count, rng), dtype=pl.String),
-        }
+        searches = {"time": _times(demand, count, rng), "query": pl.Series(pick(wordings, count, rng), dtype=pl.String)}
         frames.append(pl.DataFrame(searches).with_columns(topic=pl.lit(wordings[0]), shape=pl.lit(shape)))
     return pl.concat(frames)
 
@@ -136,8 +120,6 @@ def _bots(days: int, count: int, rng: np.random.Generator) -> pl.DataFrame:
         "scanner": (int(days * 0.9) * DAY + 2 * HOUR + 5 * rush, probes),
     }
     return pl.concat(
-        pl.DataFrame({"time": times, "query": pl.Series(queries, dtype=pl.String)}).with_columns(
-            user=pl.lit(user)
-        )
+        pl.DataFrame({"time": times, "query": pl.Series(queries, dtype=pl.String)}).with_columns(user=pl.lit(user))
         for user, (times, queries) in visits.items()
     )

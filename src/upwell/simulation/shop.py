@@ -47,9 +47,7 @@ class Shop:
     @property
     def signals(self) -> pl.DataFrame:
         """The pairs of `truth` with signals like an engine's, for learning without one."""
-        pairs = self.truth.drop("grade").join(
-            self.catalogue, left_on="doc_id", right_on="id", maintain_order="left"
-        )
+        pairs = self.truth.drop("grade").join(self.catalogue, left_on="doc_id", right_on="id", maintain_order="left")
         matches = (_overlap(field).alias(f"{field}_match") for field in DEFINITIONS["text"])
         return pairs.select("query", "doc_id", *matches, *DEFINITIONS["fields"])
 
@@ -83,21 +81,15 @@ def _products(random: np.random.Generator) -> pl.DataFrame:
     )
     accessory, titled = pl.Series(random.random(count) < 0.3), pl.Series(random.random(count) < 0.6)
     quality = pl.when(titled | accessory).then("quality")
-    title = pl.concat_str(
-        "brand", quality, "thing", pl.when(accessory).then("extra"), separator=" ", ignore_nulls=True
-    )
-    stars = np.where(
-        random.random(count) < 0.15, np.nan, (3.8 + 0.5 * merit + random.normal(0, 0.3, count)).clip(1, 5)
-    )
+    title = pl.concat_str("brand", quality, "thing", pl.when(accessory).then("extra"), separator=" ", ignore_nulls=True)
+    stars = np.where(random.random(count) < 0.15, np.nan, (3.8 + 0.5 * merit + random.normal(0, 0.3, count)).clip(1, 5))
     return parts.select(
         "id",
         "thing",
         "quality",
         "merit",
         title=title,
-        description=pl.format(
-            "A {} {} by {}", "quality", pl.when(accessory).then("extra").otherwise("thing"), "brand"
-        ),
+        description=pl.format("A {} {} by {}", "quality", pl.when(accessory).then("extra").otherwise("thing"), "brand"),
         category="thing",
         kind=pl.when(accessory).then(pl.lit("accessory")).otherwise(pl.lit("product")),
         price=random.lognormal(3.5, 0.7, count).round(2),
@@ -110,11 +102,7 @@ def _products(random: np.random.Generator) -> pl.DataFrame:
 def _graded(products: pl.DataFrame, random: np.random.Generator) -> pl.DataFrame:
     """Each query's candidates stand together, with the `rank_score` that the shop gives them."""
     wishes = pl.DataFrame({"wish": _QUALITIES}).join(pl.DataFrame({"thing": _THINGS}), how="cross")
-    pairs = (
-        wishes.join(products, "thing")
-        .with_columns(query=pl.format("{} {}", "wish", "thing"))
-        .sort("query", "id")
-    )
+    pairs = wishes.join(products, "thing").with_columns(query=pl.format("{} {}", "wish", "thing")).sort("query", "id")
     worth = (
         0.7
         + 1.5 * (pl.col("wish") == pl.col("quality"))
@@ -133,14 +121,10 @@ def _graded(products: pl.DataFrame, random: np.random.Generator) -> pl.DataFrame
 
 def _overlap(field: str) -> pl.Expr:
     words = pl.col(field).str.split(" ")
-    return (
-        pl.col("query").str.split(" ").list.set_intersection(words).list.len() * 2 / words.list.len().sqrt()
-    )
+    return pl.col("query").str.split(" ").list.set_intersection(words).list.len() * 2 / words.list.len().sqrt()
 
 
-def _log(
-    pairs: pl.DataFrame, searches: int, bias: float, churn: float, random: np.random.Generator
-) -> pl.DataFrame:
+def _log(pairs: pl.DataFrame, searches: int, bias: float, churn: float, random: np.random.Generator) -> pl.DataFrame:
     rows = np.arange(len(pairs)).reshape(-1, _PRODUCTS_OF_A_THING)
     popularity = random.permutation(1 / (np.arange(len(rows)) + 10))
     candidates = rows[random.choice(len(rows), searches, p=popularity / popularity.sum())]

@@ -30,14 +30,10 @@ def simulate_story(seed: int = 0) -> Story:
     lately = simulation.truth.filter(pl.col("shape") != "spike", pl.col("first_seen") > end - timedelta(24))
     _, missing, sold_out, *_ = lately.sort("searches", descending=True)["topic"]
 
-    wordings = (
-        simulation.truth.select("topic", query="queries").explode("query").unique("query", keep="first")
-    )
+    wordings = simulation.truth.select("topic", query="queries").explode("query").unique("query", keep="first")
     log = log.join(wordings, on="query", how="left", maintain_order="left")
     log = log.with_columns(title=pl.coalesce("topic", pl.col("query").str.to_lowercase()))
-    stocked = (
-        log["title"].value_counts().filter(pl.col("count") >= 3, pl.col("title") != missing).sort("title")
-    )
+    stocked = log["title"].value_counts().filter(pl.col("count") >= 3, pl.col("title") != missing).sort("title")
     products = stocked.select(
         id=pl.format("n{}", pl.int_range(pl.len())), title="title", in_stock=pl.col("title") != sold_out
     )
@@ -48,9 +44,7 @@ def simulate_story(seed: int = 0) -> Story:
         "time",
         "user",
         "query",
-        results=pl.when(pl.col("title") == missing)
-        .then(0)
-        .otherwise(pl.Series(random.integers(3, 90, len(log)))),
+        results=pl.when(pl.col("title") == missing).then(0).otherwise(pl.Series(random.integers(3, 90, len(log)))),
         clicks=pl.concat_list(clicked).list.drop_nulls(),
     )
 

@@ -117,9 +117,7 @@ def _keyed_hashes(data: Array, offsets: Array, low: np.uint64, high: np.uint64, 
         c, d = low ^ U64(0x6C7967656E657261), high ^ U64(0x7465646279746573)
         length_byte = U64(end - at) << U64(56)
         while at <= end:
-            word = (
-                load_word(data, at) if at + 8 <= end else load_up_to_seven(data, at, end - at) | length_byte
-            )
+            word = load_word(data, at) if at + 8 <= end else load_up_to_seven(data, at, end - at) | length_byte
             a, b, c, d = _two_sip_rounds(a, b, c, d ^ word)
             a ^= word
             at += 8

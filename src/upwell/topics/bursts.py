@@ -23,11 +23,7 @@ def bursty_rows(searches: pl.DataFrame, site_hours: pl.DataFrame) -> pl.Series:
 
 def _bursty(hours: pl.DataFrame, site: pl.DataFrame) -> pl.Series:
     count, row = pl.col("count"), "row"
-    hours = (
-        hours.with_columns(total=count.sum().over(row))
-        .filter(count >= _LEAST_IN_A_BUSY_HOUR)
-        .join(site, on="hour")
-    )
+    hours = hours.with_columns(total=count.sum().over(row)).filter(count >= _LEAST_IN_A_BUSY_HOUR).join(site, on="hour")
     usual = pl.col("total") * pl.col("site") / site["site"].sum()
     busy = hours.filter(count >= 3 * usual).sort(row, "hour")
     starts_burst = (pl.col("hour").diff() > 2) | (pl.col(row).diff() != 0)

@@ -42,10 +42,7 @@ def _totals(searches: pl.DataFrame) -> pl.DataFrame:
     hours = np.bitwise_or.reduceat(1 << (lives.column("time") % DAY // HOUR).astype(np.int32), first)
     table = totals(lives).rename({"first_seen": "first_time"})
     table = table.with_columns(
-        day=lives.column("day")[first],
-        key=lives.column("key")[first],
-        people=table["users"] + anonymous,
-        hours=hours,
+        day=lives.column("day")[first], key=lives.column("key")[first], people=table["users"] + anonymous, hours=hours
     )
     by_key = np.argsort(table["key"].to_numpy())
     return table[by_key[stable_order(table["first_time"].to_numpy()[by_key])]]

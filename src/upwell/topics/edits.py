@@ -37,8 +37,7 @@ def apply_edits(timeline: Timeline, section: Mapping[str, Any], language: str) -
         listed = section.get(setting, [])
         listed = listed if isinstance(listed, list) else [listed]
         return [
-            numbers([group] if isinstance(group, str) and setting == "split" else group, setting)
-            for group in listed
+            numbers([group] if isinstance(group, str) and setting == "split" else group, setting) for group in listed
         ]
 
     if splits := groups("split"):
@@ -48,11 +47,7 @@ def apply_edits(timeline: Timeline, section: Mapping[str, Any], language: str) -
     names = section.get("rename", {})
     if not isinstance(names, dict) or not all(isinstance(label, str) for label in names.values()):
         raise UpwellError(f"Under [topics], rename is malformed; write it like {_EXAMPLES['rename']}")
-    labels = {
-        int(timeline.topics[key]): label
-        for query, label in names.items()
-        for key in numbers([query], "rename")
-    }
+    labels = {int(timeline.topics[key]): label for query, label in names.items() for key in numbers([query], "rename")}
     return Edited(timeline, timeline.topics[numbers(section.get("mute", []), "mute")], labels)
 
 

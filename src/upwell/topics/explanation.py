@@ -17,11 +17,7 @@ def why_listed(topic: Mapping[str, Any]) -> str:
 def _evidence(topic: Mapping[str, Any]) -> str:
     times = topic["times_usual"] or 0
     if topic["kind"] == "new":
-        demand = (
-            counted(topic["users"], "user")
-            if topic["users"]
-            else counted(topic["searches"], "search", "searches")
-        )
+        demand = counted(topic["users"], "user") if topic["users"] else counted(topic["searches"], "search", "searches")
         return f"It was first searched for on {format_time(topic['first_seen'])} UTC, and has had {demand} since."
     if topic["kind"] == "falling":
         return f"It is down to {times:.0%} of its usual share of all searches."

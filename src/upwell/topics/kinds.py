@@ -53,9 +53,7 @@ def classify(timeline: Timeline, suspects: Array | None = None) -> pl.DataFrame:
 
     def weigh(start: int) -> pl.DataFrame:
         rows = slice(start, start + _TOPICS_AT_ONCE)
-        test = SurgeTest(
-            people[rows], debuts[rows] / unit, traffic, _unlisted(site) / unit, step, timeline.elapsed
-        )
+        test = SurgeTest(people[rows], debuts[rows] / unit, traffic, _unlisted(site) / unit, step, timeline.elapsed)
         return _evidence(timeline, topics[rows], is_new[topics[rows]], test, unit)
 
     evidence = pl.concat(in_order(weigh, range(0, max(1, len(topics)), _TOPICS_AT_ONCE)))

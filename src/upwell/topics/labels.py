@@ -29,9 +29,7 @@ def phrasings(searches: pl.DataFrame, show_rare: bool) -> pl.DataFrame:
     # Phones capitalise the first letter, so the most typed spelling is shown in lower case if anyone typed it so.
     lower = pl.col("query").str.to_lowercase()
     typed = typed.with_columns(lower=lower).with_columns(votes=pl.col("searches").sum().over("row", "lower"))
-    ranked = typed.sort(
-        "votes", "lower", pl.col("query") == pl.col("lower"), "searches", "query", descending=True
-    )
+    ranked = typed.sort("votes", "lower", pl.col("query") == pl.col("lower"), "searches", "query", descending=True)
     merged = ranked.group_by("row", "words").agg(pl.col("query").first(), *_tally(), pl.col("recent").sum())
     merged = merged.with_columns(shared=is_shared() | show_rare)
     return merged.sort("row", "recent", "searches", "words", descending=[False, True, True, False])

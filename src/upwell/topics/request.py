@@ -41,9 +41,7 @@ class Request:
         for name in kinds:
             choose(dict.fromkeys((*KINDS, "all")), name, "kind")
         durations = [
-            part
-            for entry in _listed(horizon)
-            for part in (entry.split(",") if isinstance(entry, str) else [entry])
+            part for entry in _listed(horizon) for part in (entry.split(",") if isinstance(entry, str) else [entry])
         ]
         semantic = section.get("semantic") if semantic is None else semantic
         if semantic is True:

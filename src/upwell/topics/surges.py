@@ -82,9 +82,7 @@ class SurgeTest:
         if rising:
             counts = np.where(counts == 0, self.unlisted[before] / 2, counts)
         else:
-            observed = np.where(
-                self.counts[:, recent] == 0, self.unlisted[recent], self.counts[:, recent]
-            ).sum(axis=1)
+            observed = np.where(self.counts[:, recent] == 0, self.unlisted[recent], self.counts[:, recent]).sum(axis=1)
         share, seen = self._usual_share(counts, before, recent, rising)
         expected, clumping = share * exposure, _clumping(counts, level[before], self.traffic.drift, rising)
         size = 1 / (clumping / seen + self.traffic.drift)
@@ -92,10 +90,7 @@ class SurgeTest:
         chance = _tail(evidence / clumping, expected / clumping, size, rising)
         far = observed >= FAR_ABOVE * expected if rising else observed <= FAR_BELOW * expected
         return Shift(
-            np.where(far & (rising | self.could_fall()), chance, 1),
-            observed,
-            expected,
-            np.full(len(chance), window),
+            np.where(far & (rising | self.could_fall()), chance, 1), observed, expected, np.full(len(chance), window)
         )
 
     def _usual_share(self, counts: Array, before: Array, recent: Array, rising: bool) -> tuple[Array, Array]:
@@ -108,9 +103,7 @@ class SurgeTest:
             # The median week, so that one earlier spike does not pass for a weekly habit.
             weeks = (recent[0] - 1 - before[same_weekday]) // 7
             by_week = np.equal.outer(weeks, np.unique(weeks))
-            habit = (counts[:, same_weekday] @ by_week + _PRIOR_COUNT * (not rising)) / (
-                level[same_weekday] @ by_week
-            )
+            habit = (counts[:, same_weekday] @ by_week + _PRIOR_COUNT * (not rising)) / (level[same_weekday] @ by_week)
             readings.append(np.median(habit, axis=1))
         if not rising:
             # The end of a spike is no fall below the usual.
@@ -137,9 +130,7 @@ def _clumping(counts: Array, level: Array, drift: float, rising: bool) -> Array:
     squares = (counts[:, 1:] - pair * split) ** 2 / np.maximum(variance, 1e-9)
     # A past spike makes another less surprising, but says little about how far a topic may sink.
     squares = squares if rising else np.minimum(squares, _WILDEST_SWING)
-    return np.asarray(
-        np.maximum(1, (squares.sum(axis=1) + _PRIOR_PERIODS) / ((pair > 0).sum(axis=1) + _PRIOR_PERIODS))
-    )
+    return np.asarray(np.maximum(1, (squares.sum(axis=1) + _PRIOR_PERIODS) / ((pair > 0).sum(axis=1) + _PRIOR_PERIODS)))
 
 
 def _tail(observed: Array, mean: Array, size: Array, upper: bool) -> Array:

@@ -62,8 +62,7 @@ class Timeline:
         # Each column's pieces are let go of before the next is joined.
         key, first_seen, novel = (np.concatenate(pieces.pop(name)) for name in list(pieces))
         topics, via = (
-            np.concatenate([old, np.arange(len(old), len(key), dtype=NUMBER)])
-            for old in (self.topics, self.via)
+            np.concatenate([old, np.arange(len(old), len(key), dtype=NUMBER)]) for old in (self.topics, self.via)
         )
         variant = np.concatenate([self.variant, np.zeros(len(key) - len(self.keys), bool)])
         for table in changes:
@@ -71,9 +70,7 @@ class Timeline:
             changed = table["number"].to_numpy()
             topics[changed], via[changed], variant[changed] = table["topic"], table["via"], table["variant"]
         _follow_merges(topics)
-        return replace(
-            self, keys=key, first_seen=first_seen, novel=novel, topics=topics, via=via, variant=variant
-        )
+        return replace(self, keys=key, first_seen=first_seen, novel=novel, topics=topics, via=via, variant=variant)
 
     @cached_property
     def periods(self) -> int:
@@ -127,9 +124,7 @@ class Timeline:
         """The last row of `changes` for each of these keys, in order of number."""
         chosen = np.zeros(len(self.keys), bool)
         chosen[numbers] = True
-        changes = pl.concat(
-            table.filter(chosen[table["number"].to_numpy()]) for table in self.tables("changes")
-        )
+        changes = pl.concat(table.filter(chosen[table["number"].to_numpy()]) for table in self.tables("changes"))
         return changes.unique("number", keep="last").sort("number")
 
     def rows_of(self, topics: Array) -> Array:

@@ -54,9 +54,7 @@ class Tracker:
             totals.select("day", "number", "searches", "users", "people", "hours"),
             changes.select("day", "reason", "variant", number=numbers.pop("key"), **numbers),
             totals.group_by("day").agg(
-                pl.col("searches", "users", "people").sum(),
-                keys=pl.len().cast(pl.Int64),
-                least=pl.col("people").min(),
+                pl.col("searches", "users", "people").sum(), keys=pl.len().cast(pl.Int64), least=pl.col("people").min()
             ),
         )
 
@@ -78,8 +76,6 @@ def _batches(days: Days, numbers: pl.Series) -> Iterator[Batch]:
         start, end = np.searchsorted(table["day"].to_numpy(), [day, day + 1])
         return table[start:end].drop("day")
 
-    keys = days.totals.select("day", "key", "query", "searches", "users", "first_seen", "novel").sort(
-        "day", "key"
-    )
+    keys = days.totals.select("day", "key", "query", "searches", "users", "first_seen", "novel").sort("day", "key")
     for day in numbers:
         yield Batch(day, of_day(keys, day), of_day(days.clicks, day), of_day(days.rewordings, day))

@@ -21,9 +21,7 @@ Offset = Annotated[int, Query(ge=0, le=10**9, description="The rows to skip.")]
 
 
 async def _standpoint(
-    as_of: Annotated[
-        str | None, Query(max_length=40, description="Use only searches before this time.")
-    ] = None,
+    as_of: Annotated[str | None, Query(max_length=40, description="Use only searches before this time.")] = None,
     segment: Annotated[list[str] | None, Query(max_length=8, description="Like country=DE.")] = None,
 ) -> Standpoint:
     return Standpoint(as_of or None, tuple(sorted(filter(None, segment or ()))))
@@ -45,8 +43,7 @@ def routes(dashboard: Dashboard, model: "Model | None") -> APIRouter:
     async def topics(
         at: From,
         kind: Annotated[
-            Literal["new", "surging", "falling", "variant"] | None,
-            Query(description="Default: new and surging."),
+            Literal["new", "surging", "falling", "variant"] | None, Query(description="Default: new and surging.")
         ] = None,
         limit: Limit = 1000,
         offset: Offset = 0,
@@ -82,10 +79,7 @@ def routes(dashboard: Dashboard, model: "Model | None") -> APIRouter:
             raise HTTPException(404, "No model is loaded; start the server with --relevance MODEL.")
         rows = given.candidates
         signals = [name for name in model.signals if any(name in row for row in rows)]
-        ids = {
-            "query_id": ["query"] * len(rows),
-            "doc_id": [str(row.get("doc_id", at)) for at, row in enumerate(rows)],
-        }
+        ids = {"query_id": ["query"] * len(rows), "doc_id": [str(row.get("doc_id", at)) for at, row in enumerate(rows)]}
         values = {name: [row.get(name) for row in rows] for name in signals}
         scored = model.predict(pl.DataFrame(ids | values, strict=False))
         return _json(to_json(scored.drop("query_id")))

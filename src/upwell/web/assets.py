@@ -49,7 +49,5 @@ def scripts() -> dict[str, str]:
 @cache
 def script_hashes() -> str:
     """For a policy under which these scripts run and no other does."""
-    digests = (
-        base64.b64encode(hashlib.sha256(text.encode()).digest()).decode() for text in scripts().values()
-    )
+    digests = (base64.b64encode(hashlib.sha256(text.encode()).digest()).decode() for text in scripts().values())
     return " ".join(f"'sha256-{digest}'" for digest in digests)

@@ -44,10 +44,7 @@ def demand(series: Mapping[str, Sequence[Any]], topic: Mapping[str, Any], period
             "mark": {"type": "area", "color": _SECOND, "opacity": 0.18},
             "encoding": {"x": x, "y": y | {"field": "low"}, "y2": {"field": "high"}},
         },
-        {
-            "mark": line,
-            "encoding": {"x": x, "y": y | {"field": "forecast"}, "tooltip": _tips(x, *list(ahead)[1:])},
-        },
+        {"mark": line, "encoding": {"x": x, "y": y | {"field": "forecast"}, "tooltip": _tips(x, *list(ahead)[1:])}},
     ]
     history = {
         **_columns({name: series[name] for name in ("start", "searches")}),
@@ -114,33 +111,21 @@ def curves(table: pl.DataFrame, parameter: str) -> Spec:
         "y": _amount("error", "Error") | {"axis": {"format": ".0%"}, "scale": {"zero": False}},
         "color": _colours("rows"),
     }
-    return {
-        **data,
-        "height": 220,
-        "mark": {"type": "line", "point": True, "tooltip": True},
-        "encoding": encoding,
-    }
+    return {**data, "height": 220, "mark": {"type": "line", "point": True, "tooltip": True}, "encoding": encoding}
 
 
 def box_plot(columns: Mapping[str, Array]) -> Spec:
     """Tukey's. Outliers that would overlap are drawn once, so that the page does not grow with the rows."""
-    grain = (
-        float(np.ptp([end(values) for values in columns.values() for end in (np.min, np.max)])) / 200 or 1.0
-    )
+    grain = float(np.ptp([end(values) for values in columns.values() for end in (np.min, np.max)])) / 200 or 1.0
     boxes, outliers = [], []
     for name, values in columns.items():
         first, median, third = np.quantile(values, [0.25, 0.5, 0.75]).tolist()
         inside = (values >= first - 1.5 * (third - first)) & (values <= third + 1.5 * (third - first))
         boxes.append((name, float(values[inside].min()), first, median, third, float(values[inside].max())))
-        outliers += [
-            (name, value) for value in (np.unique((values[~inside] / grain).round()) * grain).tolist()
-        ]
+        outliers += [(name, value) for value in (np.unique((values[~inside] / grain).round()) * grain).tolist()]
 
     def between(mark: Spec, start: str, end: str | None = None) -> Spec:
-        return {
-            "mark": mark,
-            "encoding": {"x": _amount(start, None)} | ({"x2": {"field": end}} if end else {}),
-        }
+        return {"mark": mark, "encoding": {"x": _amount(start, None)} | ({"x2": {"field": end}} if end else {})}
 
     dots = _table(pl.DataFrame(outliers, {"signal": pl.String, "value": pl.Float64}, orient="row"))
     box = [
@@ -148,9 +133,7 @@ def box_plot(columns: Mapping[str, Array]) -> Spec:
         between({"type": "bar", "color": _ACCENT, "opacity": 0.5, "size": 12}, "first", "third"),
         between({"type": "tick", "color": "var(--ink)", "size": 12}, "median"),
     ]
-    quartiles = _table(
-        pl.DataFrame(boxes, ["signal", "low", "first", "median", "third", "high"], orient="row")
-    )
+    quartiles = _table(pl.DataFrame(boxes, ["signal", "low", "first", "median", "third", "high"], orient="row"))
     beyond = between({"type": "circle", "color": _ACCENT, "opacity": 0.4, "size": 12, "aria": False}, "value")
     layers = [quartiles | {"layer": box}, dots | beyond]
     return {"height": 22 * len(columns) + 30, "encoding": {"y": _names("signal")}, "layer": layers}
@@ -163,9 +146,7 @@ def _over_diagonal(layer: Spec, encoding: Spec, top: float) -> Spec:
 
 
 def _table(table: pl.DataFrame) -> Spec:
-    return _columns(
-        table.with_columns(pl.selectors.float().fill_nan(None).round_sig_figs(4)).to_dict(as_series=False)
-    )
+    return _columns(table.with_columns(pl.selectors.float().fill_nan(None).round_sig_figs(4)).to_dict(as_series=False))
 
 
 def _columns(columns: Mapping[str, Sequence[Any]]) -> Spec:
@@ -193,7 +174,4 @@ def _colours(field: str) -> Spec:
 
 
 def _tips(x: Spec, *fields: str) -> list[Spec]:
-    return [
-        {"field": "start", "timeUnit": x["timeUnit"], "title": "date"},
-        *({"field": field} for field in fields),
-    ]
+    return [{"field": "start", "timeUnit": x["timeUnit"], "title": "date"}, *({"field": field} for field in fields)]

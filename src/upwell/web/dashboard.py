@@ -46,9 +46,7 @@ class Dashboard:
         _ = board.detailed, board.download
         return board
 
-    async def _kept(
-        self, make: Callable[[Analysis], Any], standpoint: Standpoint, part: str = "board"
-    ) -> Any:
+    async def _kept(self, make: Callable[[Analysis], Any], standpoint: Standpoint, part: str = "board") -> Any:
         future = self.snapshots.get((part, standpoint), lambda: self.analyse(make, standpoint))
         # A visitor who leaves must not cancel what others wait for.
         return future.result() if future.done() else await asyncio.shield(asyncio.wrap_future(future))

@@ -49,9 +49,7 @@ class Guard:
     def _refusal(self, scope: Scope) -> PlainTextResponse | None:
         headers = Headers(scope=scope)
         if self._token is None:
-            return (
-                None if _names_loopback(headers.get("host", "")) else PlainTextResponse("Unknown host.", 400)
-            )
+            return None if _names_loopback(headers.get("host", "")) else PlainTextResponse("Unknown host.", 400)
         if scope["path"] in _OPEN_PATHS or hmac.compare_digest(_borne(headers), self._token.encode()):
             return None
         challenge = {"WWW-Authenticate": 'Basic realm="Upwell", charset="UTF-8"'}

@@ -31,9 +31,7 @@ class Page:
         note(f"Wrote the report to {path}.")
 
     def _repr_html_(self) -> str:
-        frame = (
-            'title="Upwell" sandbox="allow-scripts allow-downloads" style="width:100%;height:52rem;border:0"'
-        )
+        frame = 'title="Upwell" sandbox="allow-scripts allow-downloads" style="width:100%;height:52rem;border:0"'
         return f'<iframe {frame} srcdoc="{html.escape(self.html)}"></iframe>'
 
     def __repr__(self) -> str:

@@ -31,14 +31,10 @@ _SCALINGS = {
 
 def profile_page(profile: "Profile", table: pl.DataFrame) -> Page:
     signals = table.filter(pl.col("mean").is_not_null(), dataset="training", role="signal")
-    strongest = signals.sort(
-        pl.col("label_correlation").abs(), descending=True, nulls_last=True, maintain_order=True
-    )
+    strongest = signals.sort(pl.col("label_correlation").abs(), descending=True, nulls_last=True, maintain_order=True)
     hidden = strongest["attribute"][_MOST_DRAWN:].to_list()
     drawn = {
-        name: profile.training[name].drop_nulls().to_numpy()
-        for name in signals["attribute"]
-        if name not in hidden
+        name: profile.training[name].drop_nulls().to_numpy() for name in signals["attribute"] if name not in hidden
     }
     matrix = profile.correlations().drop(hidden)
     return render(
@@ -71,23 +67,17 @@ def comparison_page(standings: "Standings", sources: Sequence[object]) -> Page:
         table=table,
         ranking=table.sort("ndcg@10", descending=True).rename({"ndcg@10": "ndcg"}),
         calibration=of_the_best(standings.calibration),
-        worst=[]
-        if queries is None
-        else queries.filter(pl.col("relevant") > 0).head(_MOST_QUERIES).to_dicts(),
+        worst=[] if queries is None else queries.filter(pl.col("relevant") > 0).head(_MOST_QUERIES).to_dicts(),
     )
 
 
 def sweep_page(standings: "Standings", sources: Sequence[object]) -> Page:
     by_model = standings.curves().sort("value", maintain_order=True).partition_by("model")
-    return render(
-        "sweeps.html", source=_named(sources), curves=[table for table in by_model if len(table) > 1]
-    )
+    return render("sweeps.html", source=_named(sources), curves=[table for table in by_model if len(table) > 1])
 
 
 def model_page(model: "Model", sources: Sequence[object]) -> Page:
-    return render(
-        "model.html", source=_named(sources), model=model, importances=model.importances.head(_MOST_DRAWN)
-    )
+    return render("model.html", source=_named(sources), model=model, importances=model.importances.head(_MOST_DRAWN))
 
 
 def _named(sources: Sequence[object]) -> str:

@@ -49,9 +49,7 @@ class Gap(BaseModel):
 class Candidates(BaseModel):
     """One query's candidates: each has a value for every signal of the model, and perhaps a doc_id."""
 
-    candidates: list[dict[str, int | float | str | bool | None]] = Field(
-        min_length=1, max_length=MOST_CANDIDATES
-    )
+    candidates: list[dict[str, int | float | str | bool | None]] = Field(min_length=1, max_length=MOST_CANDIDATES)
 
 
 class Score(BaseModel):

@@ -27,9 +27,7 @@ MOST_REQUEST_BYTES = 2 << 20
 _HEADERS = {"X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY", "Referrer-Policy": "no-referrer"}
 
 
-def application(
-    dashboard: Dashboard, model: "Model | None", token: str | None, check: Callable[[], object]
-) -> FastAPI:
+def application(dashboard: Dashboard, model: "Model | None", token: str | None, check: Callable[[], object]) -> FastAPI:
     """`check` raises if the workspace cannot be read."""
     description = "Read-only. Every call takes as_of and segment, as the commands do."
     app = FastAPI(
@@ -92,9 +90,7 @@ def _pages(dashboard: Dashboard, app: FastAPI) -> APIRouter:
     async def script(name: str) -> Response:
         if name not in assets.scripts():
             raise HTTPException(404, "There is no such file.")
-        return Response(
-            assets.scripts()[name], media_type="text/javascript", headers={"Cache-Control": "max-age=3600"}
-        )
+        return Response(assets.scripts()[name], media_type="text/javascript", headers={"Cache-Control": "max-age=3600"})
 
     return pages
 
@@ -108,12 +104,8 @@ def _page(template: str, at: Standpoint, status: int = 200, **values: Any) -> Re
 def _add_monitoring(app: FastAPI, dashboard: Dashboard, check: Callable[[], object]) -> None:
     registry = CollectorRegistry()
     seconds = Histogram("upwell_request_seconds", "Time to answer.", ["route", "status"], registry=registry)
-    topics = Gauge(
-        "upwell_significant_topics", "Topics that chance does not explain.", ["kind"], registry=registry
-    )
-    latest = Gauge(
-        "upwell_last_search_timestamp_seconds", "The time that topics are as of.", registry=registry
-    )
+    topics = Gauge("upwell_significant_topics", "Topics that chance does not explain.", ["kind"], registry=registry)
+    latest = Gauge("upwell_last_search_timestamp_seconds", "The time that topics are as of.", registry=registry)
 
     @app.middleware("http")
     async def timed(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:

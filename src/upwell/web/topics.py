@@ -20,17 +20,7 @@ Topic = dict[str, Any]
 MOST_TOPICS = 150
 _HIGHLIGHTS, _WORTH_A_HEADLINE = 3, 5
 _SPARK_PERIODS, _LEAST_TO_DRAW = 28, 3
-_DOWNLOADED = (
-    "topic_id",
-    "kind",
-    "label",
-    "queries",
-    "searches",
-    "users",
-    "last_7d",
-    "previous_7d",
-    "significant",
-)
+_DOWNLOADED = ("topic_id", "kind", "label", "queries", "searches", "users", "last_7d", "previous_7d", "significant")
 
 
 @dataclass(frozen=True)
@@ -60,14 +50,8 @@ class Board:
     @property
     def highlights(self) -> dict[str, Topic]:
         """The few topics to see first, by their headings."""
-        sure = [
-            topic for topic in self.rising if topic["significant"] and topic["forecast"] >= _WORTH_A_HEADLINE
-        ]
-        fallen = [
-            topic
-            for topic in self.falling
-            if topic["significant"] and topic["last_7d"] < topic["previous_7d"]
-        ]
+        sure = [topic for topic in self.rising if topic["significant"] and topic["forecast"] >= _WORTH_A_HEADLINE]
+        fallen = [topic for topic in self.falling if topic["significant"] and topic["last_7d"] < topic["previous_7d"]]
         contenders = {
             "Biggest riser": sure,
             "Biggest gap": self.gaps,
@@ -78,9 +62,7 @@ class Board:
         chosen: dict[str, Topic] = {}
         for heading, topics in contenders.items():
             taken = {topic["row"] for topic in chosen.values()}
-            if len(chosen) < _HIGHLIGHTS and (
-                free := [topic for topic in topics if topic["row"] not in taken]
-            ):
+            if len(chosen) < _HIGHLIGHTS and (free := [topic for topic in topics if topic["row"] not in taken]):
                 chosen[heading] = free[0]
         return chosen
 

@@ -7,12 +7,7 @@ import polars as pl
 from upwell.pipeline.trust import Trust
 
 _LEAST_FORECASTS, _LEAST_STEPS, _LEAST_QUERIES = 10, 10, 10
-_MODELS = {
-    "auto": "Upwell",
-    "last": "Same as the last period",
-    "zero": "Always zero",
-    "linear": "Linear regression",
-}
+_MODELS = {"auto": "Upwell", "last": "Same as the last period", "zero": "Always zero", "linear": "Linear regression"}
 
 
 def checks(trust: Trust) -> dict[str, Any]:
@@ -20,17 +15,11 @@ def checks(trust: Trust) -> dict[str, Any]:
     status, scores = trust.status, trust.scores
     tested = scores is not None and trust.forecasts is not None and len(trust.forecasts) >= _LEAST_FORECASTS
     by_model = {row["model"]: row for row in scores.to_dicts()} if tested and scores is not None else {}
-    reasons = {
-        name.removeprefix("aside_").replace("_", " "): rows
-        for name, rows in status.items()
-        if "aside_" in name
-    }
+    reasons = {name.removeprefix("aside_").replace("_", " "): rows for name, rows in status.items() if "aside_" in name}
     return {
         "own": by_model.get(trust.model),
         "last": by_model.get("last"),
-        "scores": scores.with_columns(pl.col("model").replace(_MODELS))
-        if tested and scores is not None
-        else None,
+        "scores": scores.with_columns(pl.col("model").replace(_MODELS)) if tested and scores is not None else None,
         "forecasts": trust.forecasts,
         "first_window": trust.first_window,
         "repeats": {by: _repeats(trust.repeats, by) for by in ("searches", "users")},

@@ -18,9 +18,7 @@ from upwell.workspace.store import DERIVED, Store
 _MOST_ANSWERS = 32
 
 
-def remembered(
-    store: Store, manifest: Manifest, question: object, answer: Callable[[], pl.DataFrame]
-) -> pl.DataFrame:
+def remembered(store: Store, manifest: Manifest, question: object, answer: Callable[[], pl.DataFrame]) -> pl.DataFrame:
     """The answer kept for this question, or else a fresh one. Failing to keep it is no reason to fail."""
     if not store.durable:
         return answer()

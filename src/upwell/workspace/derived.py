@@ -89,13 +89,11 @@ class Derived:
         checkpoints = self._pieces("grouper")
         spaced = {piece.last_day // _CHECKPOINT_SPACING: piece for piece in checkpoints}
         kept = {
-            piece.folder
-            for piece in (*self._pieces("days"), *spaced.values(), *checkpoints[-_RECENT_CHECKPOINTS:])
+            piece.folder for piece in (*self._pieces("days"), *spaced.values(), *checkpoints[-_RECENT_CHECKPOINTS:])
         }
         stale = [path for path in self.folder.iterdir() if _PIECE.fullmatch(path.name) and path not in kept]
         settings = sorted(
-            (path for path in self.folder.parent.iterdir() if path.is_dir()),
-            key=lambda path: -path.stat().st_mtime,
+            (path for path in self.folder.parent.iterdir() if path.is_dir()), key=lambda path: -path.stat().st_mtime
         )
         for path in (*stale, *settings[_MOST_SETTINGS:]):
             shutil.rmtree(path, ignore_errors=True)

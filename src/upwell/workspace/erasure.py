@@ -18,9 +18,7 @@ Verdict = pl.Expr | bool
 """Which of a part's rows go: those that match, or all or none of them."""
 
 
-def without_rows(
-    store: Store, manifest: Manifest, reason: str, verdict: Callable[[Part], Verdict]
-) -> Manifest:
+def without_rows(store: Store, manifest: Manifest, reason: str, verdict: Callable[[Part], Verdict]) -> Manifest:
     """Parts that lose some rows are written anew. The old files go once the returned manifest is committed."""
 
     def remains(part: Part) -> list[Part]:
@@ -41,13 +39,9 @@ def without_rows(
 
     def thinned(intake: Intake) -> Intake:
         rest = replace(intake, parts=[new for part in intake.parts for new in left[part.file]])
-        return replace(
-            rest, set_aside=dict(Counter(intake.set_aside) + Counter({reason: intake.rows - rest.rows}))
-        )
+        return replace(rest, set_aside=dict(Counter(intake.set_aside) + Counter({reason: intake.rows - rest.rows})))
 
-    sources = [
-        replace(source, body=thinned(source.body), tail=thinned(source.tail)) for source in manifest.sources
-    ]
+    sources = [replace(source, body=thinned(source.body), tail=thinned(source.tail)) for source in manifest.sources]
     return replace(manifest, sources=sources)
 
 

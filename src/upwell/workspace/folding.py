@@ -39,13 +39,7 @@ def _joined(store: Store, earlier: StoredSource, later: StoredSource) -> StoredS
     origins = sorted({*earlier.origins, *later.origins})
     cursor = later.cursor and (earlier.cursor or {}) | later.cursor
     return replace(
-        later,
-        id=earlier.id,
-        name=earlier.name,
-        extends=earlier.extends,
-        body=body,
-        origins=origins,
-        cursor=cursor,
+        later, id=earlier.id, name=earlier.name, extends=earlier.extends, body=body, origins=origins, cursor=cursor
     )
 
 
@@ -54,18 +48,9 @@ def _with_small_parts_merged(store: Store, parts: list[Part]) -> list[Part]:
 
     Parts that hold an earlier day stay as they are, or that day's state would have to be rebuilt.
     """
-    last_day, rows, start = (
-        max((part.days[-1].day for part in parts if not part.stray), default=0),
-        0,
-        len(parts),
-    )
+    last_day, rows, start = (max((part.days[-1].day for part in parts if not part.stray), default=0), 0, len(parts))
     for part in reversed(parts):
-        if (
-            part.stray
-            or part.shift
-            or part.days[0].day < last_day
-            or (rows and part.rows > min(2 * rows, _AMPLE_ROWS))
-        ):
+        if part.stray or part.shift or part.days[0].day < last_day or (rows and part.rows > min(2 * rows, _AMPLE_ROWS)):
             break
         rows, start = rows + part.rows, start - 1
     return parts if len(parts) - start < 2 else [*parts[:start], merge_parts(store, parts[start:])]

@@ -28,9 +28,7 @@ def draft_history(store: Store, stored: StoredHistory | None, capacity: int) -> 
     def allocate(lanes: int) -> Array:
         # Writing to a mapped file on a full disk kills the process, so the room is checked first.
         if shutil.disk_usage(store.root).free < 4 * lanes:
-            raise UpwellError(
-                f"The history needs {4 * lanes / 1e9:,.1f} GB at {store.root}; free some space."
-            )
+            raise UpwellError(f"The history needs {4 * lanes / 1e9:,.1f} GB at {store.root}; free some space.")
         return np.memmap(store.root / store.new_file(HISTORY, ".bloom"), "<u4", "w+", shape=lanes)
 
     if stored is None:
@@ -47,9 +45,7 @@ def finish_history(history: History) -> StoredHistory:
         assert isinstance(layer.lanes, np.memmap) and layer.lanes.filename
         layer.lanes.flush()
         file = f"{HISTORY}/{Path(layer.lanes.filename).name}"
-        layers.append(
-            StoredLayer(file, len(layer.lanes), layer.capacity, layer.count, checksum(layer.lanes.data))
-        )
+        layers.append(StoredLayer(file, len(layer.lanes), layer.capacity, layer.count, checksum(layer.lanes.data)))
     return StoredHistory(history.capacity, history.error_rate, layers)
 
 

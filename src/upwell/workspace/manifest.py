@@ -218,9 +218,7 @@ class Manifest:
         try:
             fields = json.loads(text)
             if fields["format"] > FORMAT_VERSION:
-                raise UpwellError(
-                    f"{name} was written by a newer Upwell (format {fields['format']}); upgrade."
-                )
+                raise UpwellError(f"{name} was written by a newer Upwell (format {fields['format']}); upgrade.")
             fields["sources"] = [_source(source) for source in fields["sources"]]
             if history := fields["history"]:
                 layers = [StoredLayer(**layer) for layer in history["layers"]]
@@ -233,9 +231,7 @@ class Manifest:
 
 
 def _source(fields: dict[str, Any]) -> StoredSource:
-    fields.update(
-        body=_intake(fields["body"]), tail=_intake(fields["tail"]), content=Content(**fields["content"])
-    )
+    fields.update(body=_intake(fields["body"]), tail=_intake(fields["tail"]), content=Content(**fields["content"]))
     return StoredSource(**fields)
 
 

@@ -49,15 +49,11 @@ class Outbox:
 
     def add(self, alert: dict[str, Any], destinations: Sequence[str]) -> None:
         with self._lock:
-            self._save(
-                {"number": len(self._entries), "alert": alert, "to": dict.fromkeys(destinations, _PENDING)}
-            )
+            self._save({"number": len(self._entries), "alert": alert, "to": dict.fromkeys(destinations, _PENDING)})
 
     def pending(self, destination: str) -> list[dict[str, Any]]:
         with self._lock:
-            return [
-                entry["alert"] for entry in self._entries.values() if entry["to"].get(destination) == _PENDING
-            ]
+            return [entry["alert"] for entry in self._entries.values() if entry["to"].get(destination) == _PENDING]
 
     def settle(self, alert_id: str, destination: str, outcome: str) -> None:
         with self._lock:
@@ -67,9 +63,7 @@ class Outbox:
     def redirect_orphans(self, destinations: Sequence[str]) -> None:
         """Hand what waits for a URL that is no longer named to those that are new, as when a typo is put right."""
         for entry in list(self._entries.values()):
-            orphaned = [
-                to for to, state in entry["to"].items() if state == _PENDING and to not in destinations
-            ]
+            orphaned = [to for to, state in entry["to"].items() if state == _PENDING and to not in destinations]
             if orphaned and (fresh := [to for to in destinations if to not in entry["to"]]):
                 moved = dict.fromkeys(orphaned, "redirected") | dict.fromkeys(fresh, _PENDING)
                 self._save(entry | {"to": entry["to"] | moved})

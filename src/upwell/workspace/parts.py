@@ -36,14 +36,10 @@ def write_part(store: Store, blocks: Sequence[pa.Table], stray: bool = False) ->
         times = to_numpy(block["time"], np.int64)
         starts = run_starts(times // DAY)
         firsts, lasts = np.minimum.reduceat(times, starts[:-1]), np.maximum.reduceat(times, starts[:-1])
-        for (start, end), first, last in zip(
-            pairwise(starts.tolist()), firsts.tolist(), lasts.tolist(), strict=True
-        ):
+        for (start, end), first, last in zip(pairwise(starts.tolist()), firsts.tolist(), lasts.tolist(), strict=True):
             slices.setdefault(first // DAY, []).append(block.slice(start, end - start))
             spans.setdefault(first // DAY, []).extend((first, last))
-    days = [
-        PartDay(day, sum(map(len, slices[day])), min(spans[day]), max(spans[day])) for day in sorted(slices)
-    ]
+    days = [PartDay(day, sum(map(len, slices[day])), min(spans[day]), max(spans[day])) for day in sorted(slices)]
     searches = pa.concat_tables(piece for day in days for piece in slices[day.day])
     file = store.new_file(SEARCHES, ".parquet")
     schema = pa.schema(field.with_nullable(field.name not in BASIC_COLUMNS) for field in searches.schema)
@@ -61,18 +57,14 @@ def write_part(store: Store, blocks: Sequence[pa.Table], stray: bool = False) ->
     ) as writer:
         for start, end in _row_groups([0, *accumulate(day.rows for day in days)]):
             writer.write_table(searches.slice(start, end - start), row_group_size=end - start)
-    return Part(
-        file, days, stray, events="action" in schema.names and searches["action"].null_count < len(searches)
-    )
+    return Part(file, days, stray, events="action" in schema.names and searches["action"].null_count < len(searches))
 
 
 def read_days(
     store: Store, parts: Sequence[Part], first_day: int, last_day: int, extra: Collection[str] = ()
 ) -> pl.DataFrame:
     """The stored rows of these days, in no order. `extra` columns are null where a part lacks them."""
-    tables = [
-        table for part in parts if (table := _read_part(store, part, first_day, last_day, extra)) is not None
-    ]
+    tables = [table for part in parts if (table := _read_part(store, part, first_day, last_day, extra)) is not None]
     return pl.DataFrame(pa.concat_tables(tables, promote_options="default")).rechunk()
 
 
@@ -101,9 +93,7 @@ def _row_groups(day_starts: list[int]) -> Iterator[tuple[int, int]]:
             start = end
 
 
-def _read_part(
-    store: Store, part: Part, first_day: int, last_day: int, extra: Collection[str]
-) -> pa.Table | None:
+def _read_part(store: Store, part: Part, first_day: int, last_day: int, extra: Collection[str]) -> pa.Table | None:
     start = part.start + sum(day.rows for day in part.days if day.day < first_day)
     end = part.start + sum(day.rows for day in part.days if day.day <= last_day)
     if start == end:
@@ -114,9 +104,7 @@ def _read_part(
             raise ValueError("the manifest counts other rows")
         groups = range(bisect_right(edges, start) - 1, bisect_left(edges, end))
         with pa.memory_map(str(path)) as mapped:
-            file = pq.ParquetFile(
-                mapped, metadata=metadata, page_checksum_verification=True, pre_buffer=False
-            )
+            file = pq.ParquetFile(mapped, metadata=metadata, page_checksum_verification=True, pre_buffer=False)
             columns = [*BASIC_COLUMNS, *(name for name in extra if name in names)]
             table = file.read_row_groups(groups, columns, use_threads=False)
     return table.slice(start - edges[groups[0]], end - start)

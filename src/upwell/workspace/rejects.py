@@ -12,9 +12,7 @@ def merge_rejects(store: Store, files: Sequence[str]) -> str | None:
     if len(files) < 2:
         return files[0] if files else None
     merged = store.new_file(REJECTS, ".csv")
-    pl.concat(pl.read_csv(store.root / file, infer_schema=False) for file in files).write_csv(
-        store.root / merged
-    )
+    pl.concat(pl.read_csv(store.root / file, infer_schema=False) for file in files).write_csv(store.root / merged)
     return merged
 
 

@@ -47,9 +47,7 @@ class Store:
         manifest = self.find_manifest()
         if manifest is None:
             self._refuse_lost_manifest()
-            raise UpwellError(
-                f"There is no workspace at {self.root}; make one with: upwell ingest LOG -w {self.root}"
-            )
+            raise UpwellError(f"There is no workspace at {self.root}; make one with: upwell ingest LOG -w {self.root}")
         return manifest
 
     def new_file(self, folder: str, suffix: str) -> str:
@@ -117,18 +115,14 @@ class Store:
         try:
             yield path
         except FileNotFoundError as error:
-            raise MissingFileError(
-                f"{path} is missing from the workspace; restore it from a backup."
-            ) from error
+            raise MissingFileError(f"{path} is missing from the workspace; restore it from a backup.") from error
         except (OSError, ValueError) as error:
             raise UpwellError(f"{path} is damaged; restore it from a backup.") from error
 
     def _refuse_lost_manifest(self) -> None:
         """Without this, losing the manifest would make the next writer sweep away all the searches."""
         if (self.root / "created").exists() and self.find_manifest() is None:
-            raise UpwellError(
-                f"{self.root / MANIFEST} is missing; restore it from a backup, or use a new folder."
-            )
+            raise UpwellError(f"{self.root / MANIFEST} is missing; restore it from a backup, or use a new folder.")
 
     def _sweep(self, remove_all: bool) -> None:
         manifest = self.find_manifest()

@@ -18,16 +18,11 @@ COLUMNS = {
 def write_summary(store: Store, days: Sequence[PartDay], tables: Mapping[str, pl.DataFrame]) -> Part:
     """The tables stand one below the other, told apart by a `table` column."""
     stacked = pl.concat(
-        (tables[name].select(*columns, table=pl.lit(name)) for name, columns in COLUMNS.items()),
-        how="diagonal",
+        (tables[name].select(*columns, table=pl.lit(name)) for name, columns in COLUMNS.items()), how="diagonal"
     )
     file = store.new_file(SEARCHES, ".parquet")
     pq.write_table(
-        stacked.to_arrow(),
-        store.root / file,
-        compression="zstd",
-        use_dictionary=["table"],
-        write_page_checksum=True,
+        stacked.to_arrow(), store.root / file, compression="zstd", use_dictionary=["table"], write_page_checksum=True
     )
     return Part(file, list(days))
 

@@ -40,11 +40,7 @@ def test_terms_add_up_across_rows_and_totals_are_no_terms(report):
     summary = bids(report(ROWS), show="summary").row(0, named=True)
     assert (summary["first_day"], summary["last_day"]) == (date(2026, 3, 1), date(2026, 3, 7))
     assert (summary["cost"], summary["target_cpa"], summary["currency"]) == (100, 10, "USD")
-    assert (summary["withheld_cost"], summary["withheld_share"], summary["withheld_clicks"]) == (
-        50,
-        0.3333,
-        1204,
-    )
+    assert (summary["withheld_cost"], summary["withheld_share"], summary["withheld_clicks"]) == (50, 0.3333, 1204)
 
 
 def test_topics_and_words(report):
@@ -85,11 +81,7 @@ def test_a_report_reads_the_same_however_it_was_saved(report, tmp_path):
         sheet = book.add_worksheet()
         for number, cells in enumerate(csv.reader(report_text(ROWS).splitlines())):
             sheet.write_row(number, 0, cells)
-    for saved in (
-        report(ROWS[::-1], "utf-16", delimiter="\t"),
-        report(text, "cp1252"),
-        tmp_path / "report.xlsx",
-    ):
+    for saved in (report(ROWS[::-1], "utf-16", delimiter="\t"), report(text, "cp1252"), tmp_path / "report.xlsx"):
         for show in ("terms", "summary"):
             assert_frame_equal(bids(saved, show=show), bids(report(ROWS), show=show))
 
@@ -108,26 +100,18 @@ def test_intervals_are_the_exact_poisson_ones(report):
 
 
 def test_waste_is_told_from_bad_luck(report):
-    rows = [row(f"free {thing}", cost=6) for thing in THINGS] + [
-        row("kettle jobs", cost=80),
-        row("red sofa", cost=15),
-    ]
+    rows = [row(f"free {thing}", cost=6) for thing in THINGS] + [row("kettle jobs", cost=80), row("red sofa", cost=15)]
     rows += [row("harp", "Excluded", cost=500), row("buy kettle", "Added", 900, 90)]
     rows += [row(f"buy {thing} kit", cost=9) for thing in THINGS] + [row("x", keyword="kit")]
     table = bids(report(rows), show="negatives", target_cpa=10)
-    assert table.filter("waste").select("negative", "kind").rows() == [
-        ("free", "word"),
-        ("kettle jobs", "term"),
-    ]
+    assert table.filter("waste").select("negative", "kind").rows() == [("free", "word"), ("kettle jobs", "term")]
     assert table.filter(negative="red sofa")["luck"].to_list() == [round(np.exp(-1.5), 6)]
     assert not {"harp", "kit", "buy"} & set(table["negative"])
 
 
 def test_an_account_that_meets_its_target_everywhere_is_seldom_accused():
     rng, costs = np.random.default_rng(0), np.linspace(10, 200, 400)
-    tables = [
-        judged(pl.DataFrame({"cost": costs, "conversions": rng.poisson(costs / 10)}), 10) for _ in range(100)
-    ]
+    tables = [judged(pl.DataFrame({"cost": costs, "conversions": rng.poisson(costs / 10)}), 10) for _ in range(100)]
     assert np.mean([(table["luck"] < 0.05).any() for table in tables]) > 0.9
     assert np.mean([table["waste"].any() for table in tables]) <= 0.1
 
@@ -144,9 +128,7 @@ def test_biddedness_learns_words_that_carry_over_to_other_topics(report):
 
 
 def test_neither_a_topic_nor_the_match_type_gives_the_answer_away(report):
-    names = [
-        "".join(letters) for letters in np.random.default_rng(0).choice(list("abcdefghiklmnoprstu"), (200, 9))
-    ]
+    names = ["".join(letters) for letters in np.random.default_rng(0).choice(list("abcdefghiklmnoprstu"), (200, 9))]
     chosen = np.random.default_rng(1).random(200) < 0.4
     rows = [
         row(term, "Added" if added else "None", keyword=term if added else "x")
@@ -158,9 +140,7 @@ def test_neither_a_topic_nor_the_match_type_gives_the_answer_away(report):
 
 def test_a_word_of_many_terms_is_no_head_term_unless_it_was_searched_for_alone(report):
     rows = account(lambda term: False) + [row(thing, "Added") for thing in THINGS]
-    topics = pl.DataFrame(
-        {"topic_id": ["a", "b"], "label": ["red", "kettle"], "queries": [["red"], ["kettle"]]}
-    )
+    topics = pl.DataFrame({"topic_id": ["a", "b"], "label": ["red", "kettle"], "queries": [["red"], ["kettle"]]})
     scored = Account([report(rows)]).bids.scored(topics.with_columns(kind=None, searches=1, significant=True))
     assert scored["label"].to_list() == ["kettle", "red"]
     assert scored["biddedness"][0] > scored["biddedness"][1] + 0.2

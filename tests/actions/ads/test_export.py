@@ -30,14 +30,7 @@ def keywords(texts):
 
 
 def test_one_paused_ad_group_a_topic_with_nothing_private(folder, command, tmp_path):
-    options = [
-        "--campaign",
-        "New",
-        "--match-type",
-        "exact",
-        "--final-url",
-        "https://shop.example/s?q={query}",
-    ]
+    options = ["--campaign", "New", "--match-type", "exact", "--final-url", "https://shop.example/s?q={query}"]
     assert command("export", "ads", "-w", folder, *options, "-o", tmp_path / "ads.csv").status == 0
     rows = list(csv.DictReader((tmp_path / "ads.csv").read_text().splitlines()))
     assert {entry["Keyword"] for entry in rows} == {"air fryer", "air fryer xl", "air fryer liners", "zither"}
@@ -66,9 +59,7 @@ def test_what_a_report_has_decided_is_left_out(folder, report):
         row("x", keyword='"air fryer xl"'),
         row("air fryer liners"),
     ]
-    assert upwell.Workspace(folder).export_ads(report=report(rows))["Keyword"].to_list() == [
-        "air fryer liners"
-    ]
+    assert upwell.Workspace(folder).export_ads(report=report(rows))["Keyword"].to_list() == ["air fryer liners"]
 
 
 def test_negatives_reach_only_new_ad_groups_and_block_none_of_their_keywords(folder, report):
@@ -77,8 +68,7 @@ def test_negatives_reach_only_new_ad_groups_and_block_none_of_their_keywords(fol
     table = upwell.Workspace(folder).export_ads(report=report(rows), negatives=True, target_cpa=10)
     negatives = table.filter(pl.col("Status").is_null())
     found = {
-        group: set(part.select("Keyword", "Criterion Type").rows())
-        for (group,), part in negatives.group_by("Ad Group")
+        group: set(part.select("Keyword", "Criterion Type").rows()) for (group,), part in negatives.group_by("Ad Group")
     }
     assert found["zither"] == {("free", "Negative Phrase")}
     assert found["air fryer"] == {

@@ -74,9 +74,7 @@ def text_features(known: pl.Series, texts: pl.Series) -> sparse.csr_matrix:
     columns = counts.filter(pl.col("size") <= 2, pl.col("len") > 1).select("phrase").with_row_index("column")
     phrases = _phrases(texts)
     cells = phrases.join(columns, on="phrase")
-    words = sparse.csr_matrix(
-        (np.ones(len(cells)), (cells["row"], cells["column"])), (len(texts), len(columns))
-    )
+    words = sparse.csr_matrix((np.ones(len(cells)), (cells["row"], cells["column"])), (len(texts), len(columns)))
 
     # A term of the report is no evidence that it is itself usual.
     own = pl.lit(texts.is_in(known.implode())).gather(pl.col("row"))
@@ -91,9 +89,7 @@ def text_features(known: pl.Series, texts: pl.Series) -> sparse.csr_matrix:
         extended=others.filter(pl.col("size") == pl.col("words"), "own").max(),
         words=pl.col("words").first(),
     )
-    shape = (
-        texts.alias("text").to_frame().with_row_index("row").join(shape, "row", "left", maintain_order="left")
-    )
+    shape = texts.alias("text").to_frame().with_row_index("row").join(shape, "row", "left", maintain_order="left")
     dense = shape.fill_null(0).select(
         pl.exclude("row", "text", "words").round(9),
         *((pl.col("words") == size).alias(f"{size} words") for size in range(1, _LONGEST_PHRASE)),

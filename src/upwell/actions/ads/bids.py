@@ -8,13 +8,7 @@ import numpy as np
 import polars as pl
 
 from upwell.actions.ads import spending
-from upwell.actions.ads.biddedness import (
-    Examples,
-    Features,
-    TooFewExamplesError,
-    count_features,
-    text_features,
-)
+from upwell.actions.ads.biddedness import Examples, Features, TooFewExamplesError, count_features, text_features
 from upwell.actions.ads.report import MEASURES, Report
 from upwell.arrays import Array
 from upwell.clock import DAY, to_datetime
@@ -58,9 +52,7 @@ class Bids:
 
     def topics(self) -> pl.DataFrame:
         examples = pl.col("term").head(_EXAMPLES).alias("queries")
-        table = spending.totals(
-            self._scored, "topic_id", "label", extra=(pl.col("biddedness").max(), examples)
-        )
+        table = spending.totals(self._scored, "topic_id", "label", extra=(pl.col("biddedness").max(), examples))
         return spending.with_costs_per_conversion(table).select(pl.exclude("queries"), "queries")
 
     def words(self) -> pl.DataFrame:
@@ -84,9 +76,7 @@ class Bids:
         for column in ("cost", "conversions"):
             report.require(column, "tells waste from return")
         if self.target is None:
-            raise UpwellError(
-                f"Nothing in {report.name} converted; say what a conversion is worth with --target-cpa."
-            )
+            raise UpwellError(f"Nothing in {report.name} converted; say what a conversion is worth with --target-cpa.")
         open_terms = report.terms.filter(~pl.col("excluded"))
         bid = pl.concat([report.terms.filter("added")["term"], report.keywords])
         own = pl.select(spending.words_of(pl.lit(bid)).explode().drop_nulls()).to_series()
@@ -95,9 +85,7 @@ class Bids:
             open_terms.select(negative="term", kind=pl.lit("term"), added="added", terms=1).hstack(
                 open_terms[MEASURES]
             ),
-            words.select(negative="word", kind=pl.lit("word"), added=False, terms="terms").hstack(
-                words[MEASURES]
-            ),
+            words.select(negative="word", kind=pl.lit("word"), added=False, terms="terms").hstack(words[MEASURES]),
         ]
         table = spending.judged(pl.concat(candidates, how="vertical_relaxed"), self.target)
         return table.sort("waste", "excess", "negative", "kind", descending=[True, True, False, False])
@@ -120,10 +108,7 @@ class Bids:
         rows = []
         for task, (examples, terms) in tasks.items():
             blocks = list(examples.features)
-            scores = {
-                " + ".join(blocks[:size]): examples.held_out(blocks[:size])
-                for size in range(1, len(blocks) + 1)
-            }
+            scores = {" + ".join(blocks[:size]): examples.held_out(blocks[:size]) for size in range(1, len(blocks) + 1)}
             if volume := _volumes(terms):
                 scores = {"volume only": terms[volume[0]].to_numpy()} | scores
             sizes = len(terms), int(examples.labels.sum())
@@ -191,9 +176,7 @@ class Bids:
         # A term that the later report does not list has no known status.
         terms = self._with_topics(self._not_bid(self.earlier).join(later, on="term", maintain_order="left"))
         features = self._features(self.earlier, terms, self._end(self.earlier))
-        return Examples(
-            features, terms["label_later"].to_numpy(), terms["topic_id"].rank("dense").to_numpy()
-        ), terms
+        return Examples(features, terms["label_later"].to_numpy(), terms["topic_id"].rank("dense").to_numpy()), terms
 
     def _features(self, known: Report, terms: pl.DataFrame, before: int | None) -> Features:
         features = {"text": text_features(known.terms["term"], terms["term"])}
@@ -207,9 +190,7 @@ class Bids:
         return terms.hstack(cluster(terms["term"], language=self.language).drop("query"))
 
     def _not_bid(self, report: Report) -> pl.DataFrame:
-        return report.terms.remove(
-            pl.col("excluded") | pl.col("key").is_in(report.bid_keys(self.language).implode())
-        )
+        return report.terms.remove(pl.col("excluded") | pl.col("key").is_in(report.bid_keys(self.language).implode()))
 
     @staticmethod
     def _end(report: Report) -> int | None:
@@ -226,13 +207,9 @@ def in_date_order(reports: Sequence[Report]) -> Sequence[Report]:
         note(f"A report has no dates, so the one named first, {first.name}, is taken as the earlier.")
         return reports
     if first.days.stop == last.days.stop:
-        raise UpwellError(
-            f"{first.name} and {last.name} end on the same day; name an earlier and a later report."
-        )
+        raise UpwellError(f"{first.name} and {last.name} end on the same day; name an earlier and a later report.")
     return reports if first.days.stop < last.days.stop else [last, first]
 
 
 def _volumes(terms: pl.DataFrame) -> list[str]:
-    return [
-        name for name in ("impressions", "clicks") if name in terms.columns and not terms[name].has_nulls()
-    ]
+    return [name for name in ("impressions", "clicks") if name in terms.columns and not terms[name].has_nulls()]

@@ -16,10 +16,7 @@ def early_series(view: View, keys: pl.Series) -> pl.DataFrame:
     now, novel_from = (view.now, view.novel_from) if len(searches) else (0, 0)
     age, user = pl.col("time") - pl.col("first"), pl.col("user").filter(pl.col("user") != UNKNOWN_USER)
     series = searches.group_by("key").agg(
-        *(
-            pl.col("count").filter(age < length).sum().alias(f"searches_{name}")
-            for name, length in _WINDOWS.items()
-        ),
+        *(pl.col("count").filter(age < length).sum().alias(f"searches_{name}") for name, length in _WINDOWS.items()),
         users_7d=user.n_unique(),
         active_days=(age // DAY).n_unique(),
         # A query that is only hours old has had less time to be searched for.
@@ -37,8 +34,7 @@ def _first_week(view: View, keys: pl.Series) -> pl.DataFrame:
     firsts = pl.DataFrame({"key": np.empty(0, np.uint64), "first": np.empty(0, np.int64)})
     parts = []
     for found in view.each_span(
-        lambda cleaned: cleaned.searches.select("key", "time", "user", "count").filter(wanted),
-        "Reading early searches",
+        lambda cleaned: cleaned.searches.select("key", "time", "user", "count").filter(wanted), "Reading early searches"
     ):
         sighted = found.group_by("key").agg(first=pl.col("time").min())
         firsts = pl.concat([firsts, sighted.join(firsts, on="key", how="anti")])

@@ -51,9 +51,7 @@ def keyword_rows(topics: pl.DataFrame, campaign: Campaign, taken: pl.Series, lan
     if known := len(valid) - len(fresh):
         note(f"Left out {counted(known, 'query', 'queries')} that the report already bids on or excludes.")
     if surplus := len(distinct) - len(kept):
-        note(
-            f"Left out {counted(surplus, 'rarer query', 'rarer queries')}; --max-keywords allows more a topic."
-        )
+        note(f"Left out {counted(surplus, 'rarer query', 'rarer queries')}; --max-keywords allows more a topic.")
     columns = {
         "Campaign": pl.lit(campaign.name),
         "Ad Group": _group_names(),
@@ -80,11 +78,7 @@ def with_negatives(rows: pl.DataFrame, waste: pl.DataFrame) -> pl.DataFrame:
     pairs = groups.join(negatives, how="cross", maintain_order="left_right")
     shared = words_of(pl.col("Keyword")).list.set_intersection("words").list.len() > 0
     is_word = pl.col("kind") == "word"
-    useful = (
-        pl.when(is_word)
-        .then(~shared)
-        .otherwise(shared & ~pl.col("keywords").list.contains(pl.col("Keyword")))
-    )
+    useful = pl.when(is_word).then(~shared).otherwise(shared & ~pl.col("keywords").list.contains(pl.col("Keyword")))
     kind = pl.when(is_word).then(pl.lit("Negative Phrase")).otherwise(pl.lit("Negative Exact"))
     added = pairs.filter(useful).select("Campaign", "Ad Group", "Keyword", kind.alias("Criterion Type"))
     return pl.concat([rows, added], how="diagonal")

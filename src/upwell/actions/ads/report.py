@@ -11,14 +11,7 @@ from upwell.files.numbers import require_numbers
 from upwell.files.sources import Source, Table, open_table
 from upwell.files.tables import all_rows
 from upwell.files.text import with_totals
-from upwell.logs.formats.google_ads import (
-    DAY_NAMES,
-    HEADER_NAMES,
-    IMPRESSION_NAMES,
-    TERM_NAMES,
-    TOTAL_ROW,
-    date_range,
-)
+from upwell.logs.formats.google_ads import DAY_NAMES, HEADER_NAMES, IMPRESSION_NAMES, TERM_NAMES, TOTAL_ROW, date_range
 from upwell.logs.times import parse_times
 from upwell.text.keys import fingerprints
 
@@ -80,18 +73,12 @@ def read_report(
     format: str | None = None,
     encoding: str | None = None,
 ) -> Report:
-    expected = [
-        *HEADER_NAMES,
-        *(name for names in _NAMES.values() for name in names),
-        query_column or "query",
-    ]
+    expected = [*HEADER_NAMES, *(name for names in _NAMES.values() for name in names), query_column or "query"]
     table = open_table(source, expected, format, encoding)
     term = _term_column(table, query_column)
     cells = all_rows(with_totals(table))
     found = {role: name for role, names in _NAMES.items() if (name := match_column(table.columns, names))}
-    labels = [
-        pl.col(name).cast(pl.String).fill_null("").str.strip_chars() for name in {cells.columns[0], term}
-    ]
+    labels = [pl.col(name).cast(pl.String).fill_null("").str.strip_chars() for name in {cells.columns[0], term}]
     is_total = pl.any_horizontal(label.str.contains(TOTAL_ROW) for label in labels)
     withheld = is_total & pl.any_horizontal(label.str.contains(_WITHHELD) for label in labels)
     # A total that somebody added by hand has no colon, so the file's own footing tells it.
@@ -103,9 +90,7 @@ def read_report(
         raise UpwellError(f"{table.name} lists no search terms; download it for a longer range of dates.")
     hidden = _measures(cells.filter(withheld), found, table.name)
     keywords = (
-        rows[found["keyword"]].cast(pl.String)
-        if found.get("keyword", term) != term
-        else pl.Series(dtype=pl.String)
+        rows[found["keyword"]].cast(pl.String) if found.get("keyword", term) != term else pl.Series(dtype=pl.String)
     )
     return Report(
         table.name,
@@ -152,21 +137,15 @@ def _measures(rows: pl.DataFrame, found: dict[str, str], source: str) -> pl.Data
         if name in found:
             numbers = require_numbers(rows[found[name]], source, whole=whole).fill_nan(0).fill_null(0)
         for row in (numbers.is_infinite() | (numbers < 0) | (numbers > 1e15)).arg_true().head(1):
-            raise UpwellError(
-                f"{source}: column {found[name]!r} cannot be {numbers[row]:g}, as in row {row + 1}."
-            )
+            raise UpwellError(f"{source}: column {found[name]!r} cannot be {numbers[row]:g}, as in row {row + 1}.")
         columns[name] = numbers.round().cast(pl.Int64) if whole else numbers
     return pl.DataFrame(columns)
 
 
-def _by_term(
-    rows: pl.DataFrame, term: str, found: dict[str, str], source: str, language: str
-) -> pl.DataFrame:
+def _by_term(rows: pl.DataFrame, term: str, found: dict[str, str], source: str, language: str) -> pl.DataFrame:
     """A term comes once for each keyword, ad group and day that it was shown in."""
     status = rows[found["status"]].cast(pl.String).fill_null("") if "status" in found else None
-    texts = (
-        rows[term].cast(pl.String).str.normalize("NFC").str.to_lowercase().str.replace_all(r"[\s\x00]+", " ")
-    )
+    texts = rows[term].cast(pl.String).str.normalize("NFC").str.to_lowercase().str.replace_all(r"[\s\x00]+", " ")
     terms = _measures(rows, found, source).with_columns(
         term=texts.str.strip_chars(),
         added=pl.lit(None, pl.Boolean) if status is None else status.str.contains(_ADDED),
@@ -174,9 +153,7 @@ def _by_term(
     )
     totals = [pl.col(name).sum() if name in found else pl.col(name).first() for name in MEASURES]
     terms = terms.group_by("term").agg(pl.col("added", "excluded").max(), *totals).sort("term")
-    return terms.with_columns(
-        pl.col("cost", "conversions").round(6), key=fingerprints(terms["term"], language)
-    )
+    return terms.with_columns(pl.col("cost", "conversions").round(6), key=fingerprints(terms["term"], language))
 
 
 def _days(rows: pl.DataFrame) -> range | None:

@@ -48,11 +48,7 @@ def alert_table(alerts: Iterable[Alert]) -> pl.DataFrame:
 def last_alert(earlier: Iterable[Alert], kind: str, now: int, period_days: int) -> Alert | None:
     """Of a topic's earlier alerts, the one that a rise or a fall must be measured against."""
     since = now - max(_QUIET_DAYS, _QUIET_PERIODS * period_days) * DAY
-    alike = [
-        alert
-        for alert in earlier
-        if alert.as_of >= since and (alert.kind == "falling") == (kind == "falling")
-    ]
+    alike = [alert for alert in earlier if alert.as_of >= since and (alert.kind == "falling") == (kind == "falling")]
     return max(alike, key=lambda alert: alert.last_7d, default=None)
 
 
@@ -61,14 +57,7 @@ def is_due(last: Alert | None, last_7d: float, again_at: float) -> bool:
 
 
 def compose(
-    topic: Mapping[str, Any],
-    *,
-    horizon: str,
-    now: int,
-    segment: str,
-    last: Alert | None,
-    occasion: int,
-    salt: str,
+    topic: Mapping[str, Any], *, horizon: str, now: int, segment: str, last: Alert | None, occasion: int, salt: str
 ) -> Alert:
     """`topic` is a row of the topics table, and `occasion` the number of alerts that it has had."""
     identity = hashlib.sha256(f"{salt}|{segment}|{topic['topic_id']}|{occasion}".encode())

@@ -27,9 +27,7 @@ class Courier:
 
     def __init__(self, outbox: Outbox, senders: Sequence[Sender], salt: str) -> None:
         self._outbox = outbox
-        self._senders = {
-            hmac.new(salt.encode(), one.url.encode(), "sha256").hexdigest()[:16]: one for one in senders
-        }
+        self._senders = {hmac.new(salt.encode(), one.url.encode(), "sha256").hexdigest()[:16]: one for one in senders}
         self._wake = {destination: threading.Event() for destination in self._senders}
         self.alerts = [Alert(**fields) for fields in outbox.alerts()]
         outbox.redirect_orphans(list(self._senders))
@@ -53,9 +51,7 @@ class Courier:
                 if self._drain(destination) or self._outbox.not_before(destination) < time.time() - 1:
                     break
             if waiting := len(self._outbox.pending(destination)):
-                warn(
-                    f"{counted(waiting, 'alert')} for {self._senders[destination].name} will be tried again."
-                )
+                warn(f"{counted(waiting, 'alert')} for {self._senders[destination].name} will be tried again.")
 
         with ThreadPoolExecutor() as pool:
             list(pool.map(deliver, self._senders))
@@ -64,9 +60,7 @@ class Courier:
     def delivering(self) -> Iterator[None]:
         """Deliver in the background, backing off from a destination that fails."""
         stop = threading.Event()
-        threads = [
-            threading.Thread(target=self._keep_trying, args=(to, stop), daemon=True) for to in self._senders
-        ]
+        threads = [threading.Thread(target=self._keep_trying, args=(to, stop), daemon=True) for to in self._senders]
         for thread in threads:
             thread.start()
         try:

@@ -47,9 +47,7 @@ class Rules:
         topics = topics.filter(large, pl.col("kind").is_in(self.kinds), pl.col("label") != UNLABELLED)
         if self.words:
             topics = topics.filter(_mentions(topics, self.words, language))
-        return (
-            topics.filter(~_mentions(topics, self.without_words, language)) if self.without_words else topics
-        )
+        return topics.filter(~_mentions(topics, self.without_words, language)) if self.without_words else topics
 
 
 def _mentions(topics: pl.DataFrame, words: tuple[str, ...], language: str) -> pl.Series:

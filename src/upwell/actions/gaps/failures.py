@@ -28,9 +28,7 @@ def tally(searches: pl.DataFrame, counted_by_period: bool) -> pl.DataFrame:
     def number(name: str) -> pl.Expr:
         return pl.col(name) if name in searches.columns else pl.lit(None, pl.Int64)
 
-    clicked = (
-        pl.when(length("clicks") > 0).then(count).otherwise(number("click_count").clip(0, count).fill_null(0))
-    )
+    clicked = pl.when(length("clicks") > 0).then(count).otherwise(number("click_count").clip(0, count).fill_null(0))
     results = pl.coalesce(number("results"), length("shown"))
     # Something shown or clicked outweighs a count of zero.
     empty = ((results == 0) & (clicked == 0) & (length("shown").fill_null(0) == 0)).fill_null(False)
@@ -55,11 +53,7 @@ def tally(searches: pl.DataFrame, counted_by_period: bool) -> pl.DataFrame:
 def why_blind(tallies: pl.DataFrame) -> str | None:
     """Why a log cannot show failure, if it cannot."""
     total = tallies.sum().row(0, named=True)
-    if (
-        total["searches"]
-        and total["clicked"] >= _ONLY_CLICKS * total["searches"]
-        and not total["with_results"]
-    ):
+    if total["searches"] and total["clicked"] >= _ONLY_CLICKS * total["searches"] and not total["with_results"]:
         return "it holds only searches that led to a click"
     if not (total["clicked"] or total["with_results"] or total["hasty"]):
         return "it has no result counts, clicks or quick rewordings"
@@ -84,9 +78,7 @@ def failure_rates(tallies: pl.DataFrame, distinct: pl.Series) -> pl.DataFrame:
     others = sums.filter(pl.col("row") == OTHERS, pl.col("judged") > 0)
     site = (others if len(others) else sums).sum()
     usual = site["failed"][0] / max(site["judged"][0], 1)
-    table = pl.DataFrame({"row": np.arange(len(distinct))}).join(
-        sums, on="row", how="left", maintain_order="left"
-    )
+    table = pl.DataFrame({"row": np.arange(len(distinct))}).join(sums, on="row", how="left", maintain_order="left")
     people = pl.col("judged") * distinct
 
     def share(part: str, whole: str) -> pl.Expr:
@@ -97,7 +89,6 @@ def failure_rates(tallies: pl.DataFrame, distinct: pl.Series) -> pl.DataFrame:
         no_click=share("unclicked", "tracked"),
         reworded=share("hasty", "followed"),
         log_rate=usual + (share("failed", "judged") - usual) * people / (people + _PRIOR_PEOPLE),
-        log_is_clear=(share("failed", "judged") - usual) * people.sqrt()
-        > _CLEAR * np.sqrt(usual * (1 - usual)),
+        log_is_clear=(share("failed", "judged") - usual) * people.sqrt() > _CLEAR * np.sqrt(usual * (1 - usual)),
         log_usual=pl.repeat(usual, len(table)),
     )

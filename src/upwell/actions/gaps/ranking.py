@@ -29,16 +29,13 @@ def rank(topics: pl.DataFrame, horizon: str) -> pl.DataFrame:
     forecast = f"forecast_{horizon}"
     rates = {f"{source}_{part}": pl.Float64 for source in _SOURCES for part in ("rate", "usual")}
     topics = pl.concat(
-        [topics, pl.DataFrame(schema=_EVIDENCE | rates | {"log_is_clear": pl.Boolean})],
-        how="diagonal_relaxed",
+        [topics, pl.DataFrame(schema=_EVIDENCE | rates | {"log_is_clear": pl.Boolean})], how="diagonal_relaxed"
     )
     excess = {source: pl.col(f"{source}_rate") - pl.col(f"{source}_usual") for source in _SOURCES}
     greatest = pl.max_horizontal(excess.values())
 
     def of_greatest(part: str) -> pl.Expr:
-        return pl.coalesce(
-            pl.when(excess[source] == greatest).then(f"{source}_{part}") for source in _SOURCES
-        )
+        return pl.coalesce(pl.when(excess[source] == greatest).then(f"{source}_{part}") for source in _SOURCES)
 
     table = topics.with_columns(
         unanswered=(pl.col(forecast) * greatest.clip(0)).round(1),
@@ -46,13 +43,10 @@ def rank(topics: pl.DataFrame, horizon: str) -> pl.DataFrame:
         usual_rate=of_greatest("usual"),
         none_relevant="model_rate",
         clear=(
-            (greatest >= _WORTH_SAYING)
-            & ((excess["log"] != greatest) | pl.col("log_is_clear")).fill_null(True)
+            (greatest >= _WORTH_SAYING) & ((excess["log"] != greatest) | pl.col("log_is_clear")).fill_null(True)
         ).fill_null(False),
     )
-    table = table.with_columns(
-        evidence=pl.Series(map(_evidence, table.iter_rows(named=True)), dtype=pl.String)
-    )
+    table = table.with_columns(evidence=pl.Series(map(_evidence, table.iter_rows(named=True)), dtype=pl.String))
     order = [-pl.col("unanswered").fill_null(0), ~pl.col("catalog").is_in(FLAGS).fill_null(False)]
     return table.sort(order, maintain_order=True).select(
         "topic_id", "label", "kind", "unanswered", forecast, "failure_rate", "usual_rate", "clear", "evidence",
@@ -73,9 +67,7 @@ def _evidence(row: Mapping[str, Any]) -> str:
         "reworded": "were soon reworded",
         "engine_rate": "find nothing in the engine now",
     }
-    facts = [
-        f"{row[name]:.0%} {words}" for name, words in shares.items() if (row[name] or 0) >= _WORTH_SAYING
-    ]
+    facts = [f"{row[name]:.0%} {words}" for name, words in shares.items() if (row[name] or 0) >= _WORTH_SAYING]
     if row["none_relevant"] is not None:
         facts.append(f"{row['none_relevant']:.0%} chance that no top result is relevant")
     return "; ".join(facts + [row["catalog"]] * (row["catalog"] in FLAGS))

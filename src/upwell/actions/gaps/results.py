@@ -48,9 +48,7 @@ class Judges:
         if relevance is None and (candidates is not None or definitions is not None):
             raise UpwellError("--candidates and --definitions are for a model; name it with --relevance.")
         if relevance is not None and candidates is None and definitions is None:
-            raise UpwellError(
-                "--relevance needs signals: a --candidates table, or --engine with --definitions."
-            )
+            raise UpwellError("--relevance needs signals: a --candidates table, or --engine with --definitions.")
         searcher = model = defined = None
         if engine is not None:
             from upwell.engines.definitions import read_definitions
@@ -109,12 +107,8 @@ def rates(queries: pl.DataFrame, topics: int, source: str) -> pl.DataFrame:
     mean = (pl.col("rate") * pl.col("searches")).sum() / pl.col("searches").sum()
     others = queries.filter(~pl.col("row").is_between(0, topics - 1))
     usual = others.select(mean).item() if len(others) else 0.0
-    table = _rows(topics).join(
-        queries.group_by("row").agg(rate=mean), on="row", how="left", maintain_order="left"
-    )
-    return table.select(
-        pl.col("rate").alias(f"{source}_rate"), pl.repeat(usual, topics).alias(f"{source}_usual")
-    )
+    table = _rows(topics).join(queries.group_by("row").agg(rate=mean), on="row", how="left", maintain_order="left")
+    return table.select(pl.col("rate").alias(f"{source}_rate"), pl.repeat(usual, topics).alias(f"{source}_usual"))
 
 
 def _rows(count: int) -> pl.DataFrame:

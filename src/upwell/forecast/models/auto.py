@@ -62,9 +62,7 @@ def _basis(table: Array, cases: Cases) -> Array:
     size, bends = 0.7 * np.tanh(0.7 * table[:, :1]), np.abs(plain @ directions) * (3 / np.sqrt(_BENDS))
     trust, steady = 1 - 0.8 * climbing(cases)[:, None], sustained(cases)[:, None]
     fitful = trust * (1 - steady)
-    return np.hstack(
-        [plain * fitful, plain * (size * fitful), bends * fitful, plain * (1.5 * trust * steady)]
-    )
+    return np.hstack([plain * fitful, plain * (size * fitful), bends * fitful, plain * (1.5 * trust * steady)])
 
 
 def _design(basis: Array, cases: Cases, horizon: int) -> Array:
@@ -72,9 +70,7 @@ def _design(basis: Array, cases: Cases, horizon: int) -> Array:
 
 
 def _log_count(cases: Cases, horizon: int) -> Array:
-    return np.asarray(
-        np.log(expected_searches(cases, horizon) + _LEAST_COUNT * (horizon / cases.axis.step) ** 0.5)
-    )
+    return np.asarray(np.log(expected_searches(cases, horizon) + _LEAST_COUNT * (horizon / cases.axis.step) ** 0.5))
 
 
 def _log_factor(learned: Learned, basis: Array, cases: Cases) -> Array:
@@ -99,7 +95,5 @@ def _regress(design: Array, start: Array, target: Array, weights: Array, penalty
         errors = target - np.logaddexp(0, start + fitted)
         # Large, steady topics err very little, but that says nothing of how the next unusual one will go.
         spread = np.sqrt(np.average(errors**2 + 0.2 * gradient**2, weights=weights))
-        slopes = ridge(
-            design, fitted + np.clip(errors / gradient, -30, 30), weights * gradient**2, penalty * spread
-        )
+        slopes = ridge(design, fitted + np.clip(errors / gradient, -30, 30), weights * gradient**2, penalty * spread)
     return slopes

@@ -50,18 +50,14 @@ class Logistic:
             recurred = some.outcomes[horizon] > 0
             matrix = with_constant(design_of(choice).matrix(some.cases))
             odds = logistic(matrix, recurred, some.weights, _PENALTY)
-            return {"odds": odds} | SzaboHuberman().learn(
-                replace(some, weights=some.weights * recurred), horizon, {}
-            )
+            return {"odds": odds} | SzaboHuberman().learn(replace(some, weights=some.weights * recurred), horizon, {})
 
         choices = list(map(as_choice, designs(lessons.cases)))
         return tuned(choices, learn, self.forecast, lessons.at(horizon), horizon)
 
     def forecast(self, learned: Learned, cases: Cases, horizon: int) -> Array:
         chance = sigmoid(with_constant(design_of(learned).matrix(cases)) @ learned["odds"])
-        return searches_of(
-            chance * np.log1p(np.maximum(SzaboHuberman().forecast(learned, cases, horizon), 1))
-        )
+        return searches_of(chance * np.log1p(np.maximum(SzaboHuberman().forecast(learned, cases, horizon), 1)))
 
 
 class Arma:

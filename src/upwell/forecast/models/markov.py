@@ -39,9 +39,7 @@ class Markov:
     def learn(self, lessons: Lessons, horizon: int, nearer: Learned) -> Learned:
         cases = (known := lessons.at(lessons.cases.axis.step)).cases
         searches = known.outcomes[cases.axis.step]
-        latter_half = (
-            None if cases.axis.period.counted else searches - np.nan_to_num(known.outcomes[DAY // 2])
-        )
+        latter_half = None if cases.axis.period.counted else searches - np.nan_to_num(known.outcomes[DAY // 2])
         following = states_of(searches, is_increasing(searches, latter_half, cases.searches[:, 0]))
         steps = np.zeros((self._contexts(cases), _SIZE, _SIZE))
         np.add.at(steps, (*self._position(cases), following), known.weights)

@@ -85,9 +85,7 @@ def _find_roles(source: str, names: Sequence[str], options: LogOptions) -> dict[
     return {role: name for role, name in found.items() if name}
 
 
-def _told_of_users(
-    roles: Mapping[str, str], first: pl.DataFrame | None, options: LogOptions
-) -> dict[str, str]:
+def _told_of_users(roles: Mapping[str, str], first: pl.DataFrame | None, options: LogOptions) -> dict[str, str]:
     if options.user_cookie or "user" in roles:
         return {"user": f"cookie {options.user_cookie}" if options.user_cookie else roles["user"]}
     if roles.keys().isdisjoint(["address", "forwarded"]):
@@ -120,11 +118,7 @@ class AccessLog:
         for piece in table.pieces(self.columns):
             requests, unreadable = self._requests(piece.read(), ["?", "="], most=5000)
             if unreadable > len(requests) and piece.complete:
-                given = (
-                    "--log-format"
-                    if self.options.log_format
-                    else "the combined format; give its --log-format"
-                )
+                given = "--log-format" if self.options.log_format else "the combined format; give its --log-format"
                 raise UpwellError(f"Most lines of {table.name} do not fit {given}.")
             if len(requests):
                 yield requests
@@ -153,19 +147,13 @@ class AccessLog:
         requests = self._with_users(requests).with_columns(pl.col("referer").fill_null(""))
         return requests, len(cells) - len(requests) if self.fields else 0
 
-    def _split(
-        self, rows: Rows, fields: Sequence[tuple[str, str]], signs: list[str], most: int | None
-    ) -> pl.DataFrame:
+    def _split(self, rows: Rows, fields: Sequence[tuple[str, str]], signs: list[str], most: int | None) -> pl.DataFrame:
         from upwell.logs.formats.scanning import split_fields
 
         lines = rows.table[LINE]
-        wanted = np.flatnonzero(
-            pl.Series(lines).str.contains("|".join(map(pl.escape_regex, signs))).to_numpy()
-        )[:most]
+        wanted = np.flatnonzero(pl.Series(lines).str.contains("|".join(map(pl.escape_regex, signs))).to_numpy())[:most]
         lines = lines if len(wanted) == len(lines) else lines.take(pl.Series(wanted).to_arrow())
-        widths = [
-            _WIDTHS.get(name, 0) + 6 * (name in _WIDTHS and ending[:1] == " ") for name, ending in fields
-        ]
+        widths = [_WIDTHS.get(name, 0) + 6 * (name in _WIDTHS and ending[:1] == " ") for name, ending in fields]
         return split_fields(lines, fields, set(self.roles.values()), widths).with_columns(row=wanted)
 
     def _with_users(self, requests: pl.DataFrame) -> pl.DataFrame:
@@ -193,9 +181,7 @@ def _method_and_target(roles: Mapping[str, str]) -> list[pl.Expr]:
         args = "?" + pl.col("args").fill_null("").str.strip_prefix("?")
         target = pl.when(target.str.contains("?", literal=True)).then(target).otherwise(target + args)
     return [
-        pl.coalesce(pl.col("method").str.to_uppercase(), method.str.strip_suffix(" "), pl.lit("GET")).alias(
-            "method"
-        ),
+        pl.coalesce(pl.col("method").str.to_uppercase(), method.str.strip_suffix(" "), pl.lit("GET")).alias("method"),
         target.alias("target"),
     ]
 

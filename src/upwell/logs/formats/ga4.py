@@ -76,8 +76,7 @@ class Ga4Log:
         found = facts.with_columns(
             day=pl.col("day").str.to_date("%Y%m%d", strict=False).cast(pl.Int64),
             results=whole_number(pl.col("results")),
-            flags=flag(Flag.ECHO, pl.col("name") == _HAND_SENT)
-            | flag(Flag.PAGING, later_page(pl.col("location"))),
+            flags=flag(Flag.ECHO, pl.col("name") == _HAND_SENT) | flag(Flag.PAGING, later_page(pl.col("location"))),
         )
         parsed = finish(found.drop("name", "location"), rows, self.options)
         return parsed._replace(set_aside={NOT_SEARCH: len(everything.table) - len(rows.table)})
@@ -88,9 +87,7 @@ def _parameters(column: pa.ChunkedArray, keys: Sequence[str]) -> list[pl.Series]
     lists = pl.Series("entry", column)
     if not isinstance(lists.dtype, pl.List):
         lists = pl.Series("entry", typed_json(lists.cast(pl.String).to_arrow(), _SHAPE))
-    entries = (
-        lists.to_frame().with_row_index().explode("entry").unnest("entry").filter(pl.col("key").is_in(keys))
-    )
+    entries = lists.to_frame().with_row_index().explode("entry").unnest("entry").filter(pl.col("key").is_in(keys))
     slots = [slot for slot in _SLOTS if slot in entries["value"].struct.fields]
     entries = entries.with_columns(value=pl.coalesce(pl.col("value").struct.field(*slots).cast(pl.String)))
     blank = pl.Series(dtype=pl.String).extend_constant(None, len(lists))

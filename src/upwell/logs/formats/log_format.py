@@ -25,9 +25,7 @@ def fields_of(log_format: str) -> list[tuple[str, str]]:
     if not _VARIABLE.search(text):
         text = re.sub(r"%[<>!\d,]*(?:\{([^}]*)\})?([a-zA-Z%])", _from_apache, text)
     text = _VARIABLE.sub(lambda match: f"${{{(match[1] or match[2]).lower()}}}", text)
-    text = re.sub(
-        r"\$\{(?:document_)?uri\}(?:\$\{is_args\}|\?)?\$\{(?:args|query_string)\}", "${request_uri}", text
-    )
+    text = re.sub(r"\$\{(?:document_)?uri\}(?:\$\{is_args\}|\?)?\$\{(?:args|query_string)\}", "${request_uri}", text)
     start, *pieces = re.split(r"\$\{(\w+)\}", text)
     fields = list(zip(pieces[::2], pieces[1::2], strict=True))
     if not fields:

@@ -83,9 +83,7 @@ def text_cells(rows: Rows, names: Sequence[str]) -> pl.DataFrame:
     """The named columns as text, null where they are blank or absent, and each `row`'s number from 0."""
     table = rows.table
     filled = [name for name in dict.fromkeys(names) if has_values(table, name)]
-    texts = {
-        name: table[name] if table[name].type in _TEXT_TYPES else as_text(table[name]) for name in filled
-    }
+    texts = {name: table[name] if table[name].type in _TEXT_TYPES else as_text(table[name]) for name in filled}
     return pl.DataFrame({"row": np.arange(len(table))} | texts).with_columns(
         (pl.when(pl.col(name) != "").then(name) if name in texts else NO_TEXT).alias(name)
         for name in dict.fromkeys(names)
@@ -104,9 +102,7 @@ def rows_where(rows: Rows, wanted: Array) -> Rows:
 
 def finish(found: pl.DataFrame, rows: Rows, options: LogOptions, **set_aside: int) -> Parsed:
     """Read the `time` of what was found at each `row`. The rows in which nothing was found are set aside."""
-    times = parse_times(
-        pa.chunked_array([found["time"].to_arrow()]), options.timezone, bool(options.day_first)
-    )
+    times = parse_times(pa.chunked_array([found["time"].to_arrow()]), options.timezone, bool(options.day_first))
     searches = found.drop("row").with_columns(
         pl.col("^user$", "^link$").fill_null(""),
         pl.col("query").fill_null("").str.strip_chars(" \t\r\n"),

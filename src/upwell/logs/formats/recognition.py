@@ -45,13 +45,7 @@ FORMATS = {
     "solr": Format("a Solr request log", solr.read),
     "table": Format("a table", plain.read),
 }
-_ALIASES = {
-    "nginx": "access",
-    "apache": "access",
-    "combined": "access",
-    "gsc": "search-console",
-    "ads": "google-ads",
-}
+_ALIASES = {"nginx": "access", "apache": "access", "combined": "access", "gsc": "search-console", "ads": "google-ads"}
 _CONTAINERS = {"json": "jsonl", "ndjson": "jsonl", "xlsx": "excel"}
 _ENGINES = ("opensearch", "elasticsearch")
 _HEADER = re.compile(rb'\s*(?:"?[A-Za-z@][\w .@-]*"?[,;\t|])+"?[A-Za-z@][\w .@-]*"?[\r\n]')
@@ -153,9 +147,7 @@ def _names_file(address: str, asked: str) -> bool:
     return asked not in _ENGINES and (ends_like_file or asked in sources.FORMATS)
 
 
-def _open_file(
-    file: File, name: str | None, container: str | None, options: LogOptions
-) -> tuple[Table, str | None]:
+def _open_file(file: File, name: str | None, container: str | None, options: LogOptions) -> tuple[Table, str | None]:
     try:
         found = container or format_of(file, options.encoding)
     except UpwellError as error:

@@ -85,9 +85,7 @@ def _find(data: Array, at: int, end: int, endings: Array, first: int, last: int)
 
 
 @kernel
-def _split(
-    data: Array, offsets: Array, endings: Array, edges: Array, least: Array, starts: Array, ends: Array
-) -> None:
+def _split(data: Array, offsets: Array, endings: Array, edges: Array, least: Array, starts: Array, ends: Array) -> None:
     for row in range(len(offsets) - 1):
         at, end = offsets[row], offsets[row + 1]
         while end > at and data[end - 1] <= _SPACE:
@@ -181,14 +179,7 @@ def _from_latin1(text: Array, start: int, end: int) -> int:
 
 @kernel
 def _parameters(
-    data: Array,
-    offsets: Array,
-    name: Array,
-    escaped: bool,
-    bare: bool,
-    text: Array,
-    places: Array,
-    found: Array,
+    data: Array, offsets: Array, name: Array, escaped: bool, bare: bool, text: Array, places: Array, found: Array
 ) -> None:
     place = 0
     for row in range(len(found)):

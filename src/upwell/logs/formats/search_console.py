@@ -46,9 +46,7 @@ def read(table: Table, options: LogOptions) -> Reading:
     table, log = prepare(table, options)
     roles = {**log.roles, **{role: name for role, name in others.items() if name}}
     withheld = pl.col(roles["query"]).cast(pl.String).fill_null("") == ""
-    return Reading(
-        table, TableLog(replace(log, roles=roles), {"anonymized": withheld}), "search-console", roles
-    )
+    return Reading(table, TableLog(replace(log, roles=roles), {"anonymized": withheld}), "search-console", roles)
 
 
 def _ending_in(table: Table, words: tuple[str, ...]) -> str | None:

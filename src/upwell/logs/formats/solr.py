@@ -13,9 +13,7 @@ from upwell.logs.formats.reading import Reading, finish, flag, whole_number
 from upwell.logs.options import LogOptions
 from upwell.logs.searches import SEGMENT, Flag, Parsed
 
-_SIGN = re.compile(
-    rb"(?m)^[^,\n]{0,40}(?:,\d{3} )?\b(?:INFO|WARN)\b[^\n]{0,400}?(?:path=/\S* params=\{| o\.a\.s\.)"
-)
+_SIGN = re.compile(rb"(?m)^[^,\n]{0,40}(?:,\d{3} )?\b(?:INFO|WARN)\b[^\n]{0,400}?(?:path=/\S* params=\{| o\.a\.s\.)")
 _FIELDS = (("head", " path="), ("path", " params={"), ("params", "} "), ("tail", ""))
 _TIME = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 _OTHER_HANDLERS = r"^/(?:admin|update|replication|get|schema|config|export|stream|analysis|terms|mlt)\b"
@@ -63,9 +61,7 @@ class SolrLog:
                 flags=flag(Flag.SHARD, params.str.contains("(?:^|&)isShard=true"))
                 | flag(
                     Flag.PAGING,
-                    params.str.contains(
-                        r"(?:^|&)(?:start=0*[1-9]|cursorMark=[^*&])|[{,]\+*\"offset\":\+*[1-9]"
-                    ),
+                    params.str.contains(r"(?:^|&)(?:start=0*[1-9]|cursorMark=[^*&])|[{,]\+*\"offset\":\+*[1-9]"),
                 )
                 | flag(Flag.FAILED, tail.str.contains("status=[^0]"))
                 | flag(Flag.SUGGESTION, path.str.contains("(?i)suggest|complete|typeahead|spell")),
@@ -95,9 +91,7 @@ def _unwrapped(queries: pl.Series, params: pl.Series) -> pl.Series:
     """In `{!edismax ...}text`, the text may also be given as `v='text'`, or as `v=$name` of a parameter."""
     local = queries.str.extract(_LOCAL_PARAMETERS, 0)
     given = local.str.extract(r"""\bv=('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s}]+)""")
-    texts = given.str.replace(r"""^['"](.*)['"]$""", "$1").fill_null(
-        queries.str.replace(_LOCAL_PARAMETERS, "")
-    )
+    texts = given.str.replace(r"""^['"](.*)['"]$""", "$1").fill_null(queries.str.replace(_LOCAL_PARAMETERS, ""))
     references = given.filter(given.str.starts_with("$")).alias("name").value_counts().sort("count", "name")
     for name in references["name"].tail(_MOST_REFERENCES):
         texts = _parameter(params, name[1:]).zip_with(given.eq_missing(name), texts)

@@ -15,15 +15,7 @@ from upwell.files.blocks import Rows
 from upwell.files.columns import QUERY_NAMES, match_column
 from upwell.files.sources import Piece, Table
 from upwell.logs.formats import clients
-from upwell.logs.formats.reading import (
-    NO_TEXT,
-    NotALogError,
-    Reading,
-    flag,
-    is_json,
-    rows_where,
-    whole_number,
-)
+from upwell.logs.formats.reading import NO_TEXT, NotALogError, Reading, flag, is_json, rows_where, whole_number
 from upwell.logs.formats.signs import PAGE_NAMES, from_crawler
 from upwell.logs.options import LogOptions
 from upwell.logs.rules import NOT_SEARCH
@@ -155,9 +147,7 @@ class Dated:
     def content(self) -> Iterator[bytes]:
         return self.table.content()
 
-    def pieces(
-        self, columns: Sequence[str], skip: int = 0, see: Callable[[bytes], object] = len
-    ) -> Iterator[Piece]:
+    def pieces(self, columns: Sequence[str], skip: int = 0, see: Callable[[bytes], object] = len) -> Iterator[Piece]:
         own = [name for name in columns if name != _GIVEN_DATE] or self.table.columns[:1]
         for piece in self.table.pieces(own, skip, see):
             yield replace(piece, read=partial(_with_date, piece.read, self.date))

@@ -34,11 +34,7 @@ _FIELDS = {
     "message": ("message",),
     "document": ("event_attributes.object.object_id",),
     "rank": ("event_attributes.position.ordinal", "event_attributes.position.ordinal.index"),
-    "results": (
-        "query_attributes.total_hits",
-        "query_attributes.result_count",
-        "event_attributes.result_count",
-    ),
+    "results": ("query_attributes.total_hits", "query_attributes.result_count", "event_attributes.result_count"),
     "page": ("query_attributes.page",),
     "offset": ("query_attributes.from", "query_attributes.offset"),
     "agent": ("query_attributes.user_agent", "event_attributes.browser"),
@@ -100,11 +96,7 @@ class UbiLog:
             "link",
             "action",
             SEGMENT + "application",
-            query=pl.when(event)
-            .then(NO_TEXT)
-            .when("echo")
-            .then(pl.coalesce("query", "message"))
-            .otherwise("query"),
+            query=pl.when(event).then(NO_TEXT).when("echo").then(pl.coalesce("query", "message")).otherwise("query"),
             flags=flag(Flag.EVENT, event)
             | flag(Flag.ECHO, pl.col("echo"))
             | flag(Flag.PAGING, paging)

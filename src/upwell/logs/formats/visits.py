@@ -43,18 +43,14 @@ def likeliest_param(addresses: pl.Series, search_path: str | None) -> str | None
         .select(path=path_of(pl.col("address")), pair=pl.col("address").str.extract(r"\?(.*)").str.split("&"))
         .filter(path.str.starts_with(search_path or ""), ~path.str.contains(_ASSET_PATH))
         .explode("pair")
-        .select(
-            path, pl.col("pair").str.splitn("=", 2).struct.rename_fields(["name", "value"]).struct.unnest()
-        )
+        .select(path, pl.col("pair").str.splitn("=", 2).struct.rename_fields(["name", "value"]).struct.unnest())
         .filter(value.str.contains(r"[^\d.,-]"), name != "")
     )
     on_search_page = path.str.contains(_SEARCH_PATH) | bool(search_path)
     rank = (
         pl.when(name.str.contains(_QUERY_PARAMS))
         .then(3)
-        .when(
-            name.is_in(_LIKELY_PARAMS) & (on_search_page | path.str.contains(r"^(?:/\w\w)?/(?:index\.php)?$"))
-        )
+        .when(name.is_in(_LIKELY_PARAMS) & (on_search_page | path.str.contains(r"^(?:/\w\w)?/(?:index\.php)?$")))
         .then(2)
         .when(on_search_page & value.str.contains(r"\+|%20") & ~name.str.starts_with("utm_"))
         .then(1)
@@ -75,9 +71,7 @@ def spellings(param: str) -> list[str]:
     return list(dict.fromkeys([param, quote(param, safe="%"), param.replace("%5B", "[").replace("%5D", "]")]))
 
 
-def searches_and_clicks(
-    requests: pl.DataFrame, param: str, search_path: str | None, escaped: bool
-) -> pl.DataFrame:
+def searches_and_clicks(requests: pl.DataFrame, param: str, search_path: str | None, escaped: bool) -> pl.DataFrame:
     from upwell.logs.formats.scanning import parameter
 
     def query_in(addresses: pl.Series) -> pl.Expr:
@@ -98,9 +92,7 @@ def searches_and_clicks(
     )
     elsewhere = pl.col("from_results") & ~(pl.col("on_search_page") & pl.col("query").is_not_null())
     elsewhere &= ~pl.col("suggestion")
-    visits = visits.with_columns(
-        elsewhere=(elsewhere & (path != path_of(pl.col("referer")))).fill_null(False)
-    )
+    visits = visits.with_columns(elsewhere=(elsewhere & (path != path_of(pl.col("referer")))).fill_null(False))
     # A link to a result may carry the query along, to highlight it.
     carried = pl.col("elsewhere") & (pl.col("query") == pl.col("earlier"))
     search = pl.col("query").is_not_null() & (pl.col("on_search_page") if search_path else ~carried)

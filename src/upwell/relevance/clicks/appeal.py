@@ -53,8 +53,6 @@ def _excellent_appeal(shapes: Array, rates: Array, weights: Array) -> float:
     some = slice(None, None, 1 + len(shapes) // _PAIRS_FOR_A_QUANTILE)
 
     def surplus(appeal: float) -> float:
-        return float(
-            np.average(gammainc(shapes[some], rates[some] * appeal), weights=weights[some]) - _EXCELLENT
-        )
+        return float(np.average(gammainc(shapes[some], rates[some] * appeal), weights=weights[some]) - _EXCELLENT)
 
     return float(brentq(surplus, 0, 1)) if surplus(1) > 0 else 1.0

@@ -63,11 +63,7 @@ def _views(cells: pl.DataFrame) -> Views:
 
 def _positions(views: Views) -> pl.DataFrame:
     shown, clicks = (np.bincount(views.positions, values) for values in (views.shown, views.clicks))
-    table = {
-        "views": shown.round(2),
-        "click_rate": clicks / np.maximum(shown, 1e-9),
-        "attention": attention(views),
-    }
+    table = {"views": shown.round(2), "click_rate": clicks / np.maximum(shown, 1e-9), "attention": attention(views)}
     return pl.DataFrame({"position": np.arange(len(shown)) + 1, **table})
 
 
@@ -100,9 +96,7 @@ def _named(judged: pl.DataFrame, typed: pl.DataFrame, show_rare: bool) -> pl.Dat
     # A masked query would find other documents than the one that was typed.
     typed = typed.filter(mask(typed["query"]) == typed["query"])
     phrased = phrasings(typed.rename({"key": "row"}).with_columns(recent="count"), show_rare)
-    names = phrased.group_by(key="row").agg(
-        pl.col("query").filter("shared").first(), pl.col("searches").sum()
-    )
+    names = phrased.group_by(key="row").agg(pl.col("query").filter("shared").first(), pl.col("searches").sum())
     named = judged.join(names.drop_nulls().with_columns(pl.col("query").str.strip_chars()), "key")
     if hidden := judged["key"].n_unique() - named["key"].n_unique():
         what = "personal details" if show_rare else "personal details or too few users; see --show-rare"

@@ -52,9 +52,7 @@ def attention(views: Views) -> Array:
     totals = np.bincount(pairs, clicks)
 
     def logarithms(surprises: Array) -> Array:
-        return np.asarray(
-            (_USUAL_POWER + _POWER_DOUBT * surprises[0]) * curve + _POSITION_DOUBT * surprises[1:]
-        )
+        return np.asarray((_USUAL_POWER + _POWER_DOUBT * surprises[0]) * curve + _POSITION_DOUBT * surprises[1:])
 
     def loss(surprises: Array) -> tuple[float, Array]:
         logs = logarithms(surprises)[positions]

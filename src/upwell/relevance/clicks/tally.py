@@ -42,9 +42,7 @@ def tally(view: View) -> Tally:
         )
     cells = pl.concat(part.cells for part in parts).group_by(_CELL).sum().sort(_CELL)
     if not cells["clicks"].sum():
-        raise UpwellError(
-            "No shown document was clicked; ingest the clicks too, under the same document ids."
-        )
+        raise UpwellError("No shown document was clicked; ingest the clicks too, under the same document ids.")
     return Tally(
         # Rounding hides the order in which the sums were taken.
         cells.with_columns(pl.col("shown", "clicks").round(6)),
@@ -74,9 +72,7 @@ def _count(searches: pl.DataFrame) -> Tally | None:
         for name, rows in (("shown", views), ("clicks", hits))
     )
     cells = shown.join(clicks, _CELL, how="left").with_columns(pl.col("clicks").fill_null(0))
-    return Tally(
-        cells.drop_nulls("docid"), _typed(listed), int(listed["count"].sum()), len(chosen) - len(hits)
-    )
+    return Tally(cells.drop_nulls("docid"), _typed(listed), int(listed["count"].sum()), len(chosen) - len(hits))
 
 
 def _weight() -> pl.Expr:

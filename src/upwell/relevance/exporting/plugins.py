@@ -74,12 +74,7 @@ def feature_set(features: Sequence[Feature], definitions: Definitions, name: str
         return {"function_score": {"field_value_factor": {"field": feature.signal, "missing": 0}}}
 
     described = [
-        {
-            "name": feature.name,
-            "params": ["query"],
-            "template_language": "mustache",
-            "template": template(feature),
-        }
+        {"name": feature.name, "params": ["query"], "template_language": "mustache", "template": template(feature)}
         for feature in features
     ]
     return {"featureset": {"name": name, "features": described}}

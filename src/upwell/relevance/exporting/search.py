@@ -64,9 +64,7 @@ def _groups(forest: Forest, scored: Collection[int]) -> list[tuple[list[int], Cu
                 # No score is negative, so a threshold below zero needs no step.
                 own.setdefault(feature, set()).update([float(digits(threshold))] if threshold >= 0 else [])
         sizes = [(_steps(_united(cuts, own)), index) for index, (_, cuts) in enumerate(groups)]
-        roomy = [
-            (size / _steps(groups[index][1]), index) for size, index in sizes if size <= _EXACT_IN_FLOAT32
-        ]
+        roomy = [(size / _steps(groups[index][1]), index) for size, index in sizes if size <= _EXACT_IN_FLOAT32]
         if roomy:
             index = min(roomy)[1]
             groups[index] = ([*groups[index][0], tree], _united(groups[index][1], own))
@@ -93,6 +91,4 @@ def _scoring(forest: Forest, cuts: Cuts, features: Sequence[Feature], definition
         query = definitions.queries[features[feature].signal]
         steps.append({"script_score": {"query": query, "script": {"source": _STEP, "params": digit}}})
         unit *= len(thresholds) + 1
-    return {
-        "script_score": {"query": {"bool": {"filter": {"match_all": {}}, "should": steps}}, "script": script}
-    }
+    return {"script_score": {"query": {"bool": {"filter": {"match_all": {}}, "should": steps}}, "script": script}}

@@ -61,9 +61,7 @@ class _Export:
 
     def featureset(self) -> str:
         if not self.definitions:
-            raise UpwellError(
-                "A feature set is made from the file that collect read; name it with --definitions."
-            )
+            raise UpwellError("A feature set is made from the file that collect read; name it with --definitions.")
         return _json(plugins.feature_set(self.features, self.definitions, self.name))
 
     def _feature_set(self, how: str) -> list[str]:

@@ -39,8 +39,6 @@ def engine_ready(forest: Forest) -> Forest:
     LightGBM's ±1e-35 stands for zero.
     """
     reached = solr_reach(forest.values)
-    harmless = (np.abs(reached - forest.values) <= 1e-4 * np.abs(forest.values)) | (
-        np.abs(forest.values) < 1e-30
-    )
+    harmless = (np.abs(reached - forest.values) <= 1e-4 * np.abs(forest.values)) | (np.abs(forest.values) < 1e-30)
     values = np.where((forest.features != LEAF) & harmless, reached, forest.values)
     return replace(forest, values=values).without_negative_leaves()

@@ -70,9 +70,7 @@ class Design:
 
     def is_sound(self) -> bool:
         known = all(feature.kind in ("value", "missing", "positive", "equals") for feature in self.features)
-        return (
-            known and set(self.statistics) <= set(STATISTICS) and bool(self.grouped) <= bool(self.statistics)
-        )
+        return known and set(self.statistics) <= set(STATISTICS) and bool(self.grouped) <= bool(self.statistics)
 
     def matrix(self, signals: pl.DataFrame, starts: Array) -> Array:
         """Query `i` must have the rows `starts[i]:starts[i + 1]`."""
@@ -103,9 +101,7 @@ def portable_design(judgements: Judgements) -> Design:
 
 def _checked(features: Sequence[Feature], judgements: Judgements) -> Design:
     if not features:
-        raise UpwellError(
-            f"No value of {listing(judgements.signals.columns)} recurs, so there is nothing to learn."
-        )
+        raise UpwellError(f"No value of {listing(judgements.signals.columns)} recurs, so there is nothing to learn.")
     return Design(tuple(features))
 
 

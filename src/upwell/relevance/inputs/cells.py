@@ -14,13 +14,7 @@ _LABEL_WORDS = _TRUTHS | {
 
 def is_plain(column: pl.Series) -> bool:
     """Whether the cells are numbers, truth values or text, as opposed to times, lists and the like."""
-    return column.dtype.is_numeric() or column.dtype in (
-        pl.Boolean,
-        pl.String,
-        pl.Categorical,
-        pl.Enum,
-        pl.Null,
-    )
+    return column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.String, pl.Categorical, pl.Enum, pl.Null)
 
 
 def as_text(column: pl.Series) -> pl.Series:

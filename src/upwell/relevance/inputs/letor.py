@@ -90,9 +90,7 @@ def _block(lines: pl.DataFrame, file: File) -> tuple[Array, int, int]:
     unread = entries.filter(~pl.col("value").is_finite().fill_null(False) | pl.col("index").is_null())
     missing = pl.col("written").str.to_lowercase().is_in(MISSING[1:]).fill_null(False)
     refuse_lines(unread, pl.col("index").is_null() | ~missing, file, "INDEX:NUMBER")
-    refuse_lines(
-        entries, pl.col("index") > _MOST_FEATURES, file, f"a feature number up to {_MOST_FEATURES:,}"
-    )
+    refuse_lines(entries, pl.col("index") > _MOST_FEATURES, file, f"a feature number up to {_MOST_FEATURES:,}")
     rows, indexes = entries["row"].to_numpy(), entries["index"].to_numpy().astype(np.int64)
     if ((rows[1:] == rows[:-1]) & (indexes[1:] <= indexes[:-1])).any():
         refuse_lines(entries, ~pl.struct("row", "index").is_first_distinct(), file, "each feature once")

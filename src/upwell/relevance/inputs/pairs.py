@@ -79,12 +79,8 @@ def stacked(parts: Sequence[Pairs]) -> Pairs:
     for part in parts:
         absent = [name for name in names if name not in part.cells.columns]
         if absent and not part.sparse:
-            raise UpwellError(
-                f"{part.source} lacks {listing(absent)}, which another file has; add or --ignore."
-            )
-        frames.append(
-            part.cells.with_columns(pl.lit(0, pl.Float32).alias(name) for name in absent).select(names)
-        )
+            raise UpwellError(f"{part.source} lacks {listing(absent)}, which another file has; add or --ignore.")
+        frames.append(part.cells.with_columns(pl.lit(0, pl.Float32).alias(name) for name in absent).select(names))
     return Pairs(
         ", ".join(part.source for part in parts),
         pl.concat(part.keys() for part in parts),

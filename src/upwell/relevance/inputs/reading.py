@@ -165,9 +165,7 @@ def _read_table(source: Source, reading: Reading) -> pl.DataFrame:
 def _table_pairs(table: pl.DataFrame, source: str, reading: Reading, labelled: bool, prefix: str) -> Pairs:
     names = table.columns
     query = find_column(names, reading.aliases("query"), reading.query_column, role="query", source=source)
-    document = find_optional_column(
-        names, reading.aliases("doc"), reading.doc_column, role="doc", source=source
-    )
+    document = find_optional_column(names, reading.aliases("doc"), reading.doc_column, role="doc", source=source)
     documents = table[document] if document else prefix + row_numbers(len(table))
     ids = pl.DataFrame({"query_id": table[query], "doc_id": documents})
     given = {"query_id": query} | ({"doc_id": document} if document else {})
@@ -222,21 +220,13 @@ def _joined(judged: Pairs, reading: Reading) -> Pairs:
 
 def _signal_rows(reading: Reading, queries: pl.Series) -> tuple[str, pl.DataFrame, pl.DataFrame]:
     """The name, ids and signals of the table to join. One without queries describes documents alone."""
-    plain, source, signals = (
-        Reading(encoding=reading.encoding),
-        name_of(reading.signals),
-        rereadable(reading.signals),
-    )
+    plain, source, signals = (Reading(encoding=reading.encoding), name_of(reading.signals), rereadable(reading.signals))
     if _line_format(signals, plain):
         pairs = read_pairs(signals, plain)
         return source, pairs.keys(), pairs.cells
     table = _read_table(signals, plain)
     document = find_column(
-        table.columns,
-        [*filter(None, [reading.doc_column]), *DOCUMENT_ALIASES],
-        None,
-        role="doc",
-        source=source,
+        table.columns, [*filter(None, [reading.doc_column]), *DOCUMENT_ALIASES], None, role="doc", source=source
     )
     aliases = [*filter(None, [reading.query_column]), *QUERY_ALIASES]
     possible = list(dict.fromkeys(filter(None, (match_column(table.columns, [alias]) for alias in aliases))))

@@ -15,9 +15,7 @@ from upwell.relevance.inputs.reading import DOCUMENT_ALIASES, QUERY_ALIASES
 NUMBER, CATEGORY = "number", "category"
 
 _ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:u?u?id|guid))$|[a-z]I[dD]$")
-_ROW_NUMBER_NAME = re.compile(
-    r"(?i)^(?:|index|row(?:[ _]?(?:n[or]|number))?|unnamed: \d+|__index_level_\d+__)$"
-)
+_ROW_NUMBER_NAME = re.compile(r"(?i)^(?:|index|row(?:[ _]?(?:n[or]|number))?|unnamed: \d+|__index_level_\d+__)$")
 _MOSTLY_NUMBERS = 0.8
 """Above this share of numbers, the other cells are slips and not categories."""
 _FEWEST_ROWS_TO_TELL = 20
@@ -36,9 +34,7 @@ def choose_signals(pairs: Pairs, categorical: Collection[str] = ()) -> dict[str,
     for objection, names in left_out.items():
         note(f"Left out {listing(names)}: {objection}.")
     if not kinds:
-        raise UpwellError(
-            f"{pairs.source} has no signals to learn from; name a table of them with --signals."
-        )
+        raise UpwellError(f"{pairs.source} has no signals to learn from; name a table of them with --signals.")
     return kinds
 
 
@@ -70,9 +66,7 @@ def _counts_rows(column: pl.Series) -> bool:
     return bool((numbers.sort().diff().drop_nulls() == 1).all())
 
 
-def parse_signals(
-    pairs: Pairs, kinds: Mapping[str, str], numbers: type[pl.DataType] = pl.Float32
-) -> pl.DataFrame:
+def parse_signals(pairs: Pairs, kinds: Mapping[str, str], numbers: type[pl.DataType] = pl.Float32) -> pl.DataFrame:
     """Numbers as floats and categories as String, with null for a missing value."""
     present = set(pairs.cells.columns)
     found = {name: name if name in present else match_column(pairs.cells.columns, [name]) for name in kinds}
@@ -81,12 +75,8 @@ def parse_signals(
         raise UpwellError(f"{pairs.source} is missing signals that the model needs: {listing(absent)}.")
     signals = {}
     for name, kind in kinds.items():
-        column = (
-            pairs.cells[given] if (given := found[name]) is not None else pl.zeros(len(pairs), eager=True)
-        )
-        signals[name] = (
-            as_text(column) if kind == CATEGORY else as_numbers(column, pairs.source).cast(numbers)
-        )
+        column = pairs.cells[given] if (given := found[name]) is not None else pl.zeros(len(pairs), eager=True)
+        signals[name] = as_text(column) if kind == CATEGORY else as_numbers(column, pairs.source).cast(numbers)
     if empty := [name for name, column in signals.items() if len(column) and not column.count()]:
         warn(f"{pairs.source} has no values for {listing(empty)}.")
     return pl.DataFrame(signals)

@@ -58,9 +58,7 @@ def fit_forest(recipe: Recipe, features: Array, judgements: Judgements) -> Fores
     return forest_of(_boost(recipe, features, judgements))
 
 
-def try_recipe(
-    recipe: Recipe, features: Array, judgements: Judgements, held_out: Array
-) -> dict[Recipe, Array]:
+def try_recipe(recipe: Recipe, features: Array, judgements: Judgements, held_out: Array) -> dict[Recipe, Array]:
     """Scores for the held-out features, under this recipe and under the same one with fewer trees."""
     hasty = recipe.hasty()
     booster = _boost(hasty, features, judgements)

@@ -78,9 +78,7 @@ def _parameter(learner: Learner, name: str, given: str) -> float:
     except ValueError:
         value = 0
     if not 0 < value < 1e9:
-        raise UpwellError(
-            f"The {learner.parameter} in {name!r} should be a {'whole ' * whole}number above 0."
-        )
+        raise UpwellError(f"The {learner.parameter} in {name!r} should be a {'whole ' * whole}number above 0.")
     return value
 
 
@@ -120,18 +118,13 @@ class Learners:
         """Models of some queries, scoring others: this gives the votes' weights and the calibration."""
         folds = self.judgements.folds(max(4, 4 * len(self.judgements) // _ROWS_IN_A_TRIAL))
         learning = (folds > 0) & (folds < 4) if folds.any() else folds == 0
-        learned = _Learned(
-            self.design, self.judgements.where(learning), lambda voter: self._trial.accuracy(voter)
-        )
+        learned = _Learned(self.design, self.judgements.where(learning), lambda voter: self._trial.accuracy(voter))
         return Scoring(learned, self.design, self.judgements.where(folds == 0))
 
 
 class _Learned:
     def __init__(self, design: Design, judgements: Judgements, accuracy: Callable[[Choice], float]) -> None:
-        self._features, self._relevant = (
-            design.matrix(judgements.signals, judgements.starts),
-            judgements.relevant,
-        )
+        self._features, self._relevant = (design.matrix(judgements.signals, judgements.starts), judgements.relevant)
         self._accuracy, self._scorers = accuracy, dict[Choice, Scorer]()
 
     def scorer(self, choice: Choice) -> Scorer:

@@ -51,9 +51,7 @@ def linear_svm(features: Array, relevant: Array, cost: float) -> Linear:
     Rounding the hinge's corner lets L-BFGS solve in a second what takes libsvm minutes at a high cost.
     """
     centre, scale = standardisation(features)
-    signed = np.column_stack([(features - centre) / scale, np.ones(len(features))]) * (
-        2 * relevant[:, None] - 1
-    )
+    signed = np.column_stack([(features - centre) / scale, np.ones(len(features))]) * (2 * relevant[:, None] - 1)
     penalties = np.append(np.ones(len(centre)), 0) / (cost * len(features))
 
     def loss(weights: Array) -> tuple[float, Array]:
@@ -72,9 +70,7 @@ def radial_svm(features: Array, relevant: Array, cost: float) -> RadialKernel:
     centre, scale = standardisation(features)
     scale = scale * np.sqrt(len(scale))
     machine = SVC(C=cost, gamma=1.0).fit((features[kept] - centre) / scale, relevant[kept])
-    return RadialKernel(
-        centre, scale, machine.support_vectors_, machine.dual_coef_[0], float(machine.intercept_[0])
-    )
+    return RadialKernel(centre, scale, machine.support_vectors_, machine.dual_coef_[0], float(machine.intercept_[0]))
 
 
 def naive_bayes(features: Array, relevant: Array) -> NaiveBayes:
@@ -131,20 +127,14 @@ def constant(features: Array, relevant: Array) -> Linear:
 
 def _grown(features: Array, relevant: Array, depth: int) -> Any:
     """With rpart's limits on the size of a node."""
-    learner = DecisionTreeClassifier(
-        max_depth=depth, min_samples_split=20, min_samples_leaf=7, random_state=0
-    )
+    learner = DecisionTreeClassifier(max_depth=depth, min_samples_split=20, min_samples_leaf=7, random_state=0)
     return learner.fit(features, relevant)
 
 
 def _bagged(features: Array, relevant: Array, trees: int, features_for_a_split: str | None) -> Forest:
     rows = min(len(features), _MOST_ROWS_FOR_A_TREE)
     forest = RandomForestClassifier(
-        trees,
-        max_features=features_for_a_split,
-        max_samples=rows,
-        min_samples_leaf=1 + rows // 1000,
-        random_state=0,
+        trees, max_features=features_for_a_split, max_samples=rows, min_samples_leaf=1 + rows // 1000, random_state=0
     )
     members = forest.fit(features, relevant).estimators_
     return Forest.of(_exported(member, (_relevant_shares(member) - 0.5) / trees) for member in members)

@@ -37,9 +37,7 @@ _CLEARLY = 1.5
 _NETWORK_SHARES = (0.5, 0.0, 0.25, 0.75)
 
 
-def fit_default(
-    judgements: Judgements, portable: bool = False, advance: Advance = lambda stages: None
-) -> Fit:
+def fit_default(judgements: Judgements, portable: bool = False, advance: Advance = lambda stages: None) -> Fit:
     """`portable` gives trees alone, over signals as an engine sees them. `advance` hears of each stage."""
     with _trying(judgements, portable) as trials:
         fit = _fit_trees(trials, advance) if portable else _Blend(trials, advance).fit()
@@ -103,15 +101,10 @@ class _Blend:
         level = trials.pool.submit(trials.forest, self._level[0]) if self._level else None
         networks: tuple[Network, ...] = ()
         if self._share:
-            networks = (
-                *self._networks,
-                *trials.pool.map(trials.network, range(len(self._networks), _NETWORKS)),
-            )
+            networks = (*self._networks, *trials.pool.map(trials.network, range(len(self._networks), _NETWORKS)))
             summary += f", and {len(networks)} networks with {self._share:.0%} of the say"
         of_trees, of_networks = self._weights
-        scorer: Scorer = Sum(
-            (forest.result(), *networks), (of_trees, *[of_networks / _NETWORKS] * len(networks))
-        )
+        scorer: Scorer = Sum((forest.result(), *networks), (of_trees, *[of_networks / _NETWORKS] * len(networks)))
         if level and self._level:
             scorer = Levelled(scorer, level.result(), self._level[1])
         return Fit(trials.design, scorer, summary, self.held_out)
@@ -154,9 +147,7 @@ class _Trials:
 
     def log_losses(self, scores: Array) -> Array:
         slope, intercept = calibrate(scores, self.held_out.relevant)
-        return np.bincount(
-            self.held_out.numbers, log_losses(slope * scores + intercept, self.held_out.relevant)
-        )
+        return np.bincount(self.held_out.numbers, log_losses(slope * scores + intercept, self.held_out.relevant))
 
     def unit(self, scores: Array) -> float:
         """The factor that puts scores on a scale common to all models."""
@@ -185,9 +176,7 @@ class _Trials:
         targets = np.exp2(whole_grades(judgements)) - 1 if self.ranking else judgements.relevant
         # Networks that see their inputs differently make different errors, which their mean cancels.
         pieced = self.design.grouped if seed % 2 else ()
-        return fit_network(
-            features[:, : self._network_width], judgements.starts, targets, self.ranking, pieced, seed
-        )
+        return fit_network(features[:, : self._network_width], judgements.starts, targets, self.ranking, pieced, seed)
 
     @property
     def _network_width(self) -> int:
@@ -198,9 +187,7 @@ class _Trials:
         return self._features.shape[1] if recipe.sees_query else len(self.design.features)
 
     def _try(self, recipes: Sequence[Recipe]) -> dict[Recipe, Array]:
-        running = [
-            [self.pool.submit(self._try_fold, recipe, fold) for fold in self.folds] for recipe in recipes
-        ]
+        running = [[self.pool.submit(self._try_fold, recipe, fold) for fold in self.folds] for recipe in recipes]
         tried: dict[Recipe, Array] = {}
         for trials in running:
             of_folds = [trial.result() for trial in trials]

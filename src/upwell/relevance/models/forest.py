@@ -41,9 +41,7 @@ class Forest:
         sound = (
             all(array.dtype == np.int32 for array in (self.roots, self.features, self.children))
             and (self.values.shape, self.children.shape) == ((count,), (count, 2))
-            and np.where(
-                leaves, self.children == nodes, (self.children > nodes) & (self.children < count)
-            ).all()
+            and np.where(leaves, self.children == nodes, (self.children > nodes) & (self.children < count)).all()
             and ((self.roots >= 0) & (self.roots < count)).all()
             and (self.features >= LEAF).all()
         )

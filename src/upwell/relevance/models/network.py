@@ -42,9 +42,7 @@ class Network:
         # In float64, the last bits that depend on a row's place in the batch are lost in rounding later.
         layers = tuple(layer.astype(np.float64) for layer in self.layers)
         blocks = [
-            Pass(
-                layers, self.inputs(features[starts[first] : starts[end]]), np.diff(starts[first : end + 1])
-            ).scores
+            Pass(layers, self.inputs(features[starts[first] : starts[end]]), np.diff(starts[first : end + 1])).scores
             for first, end in pairwise(_cuts(starts, _SCORED_AT_ONCE))
         ]
         return np.concatenate(blocks)
@@ -70,9 +68,7 @@ class Pass:
         of_mixed = of_scores[:, None] * last * (self._mixed > 0)
         of_queries = self._sum @ of_mixed
         of_means, of_roots = np.hsplit(of_queries @ context.T / self._counts, 2)
-        of_hidden = (
-            of_mixed @ own.T + self._spread(of_means) + self._spread(of_roots / self._roots) * self._hidden
-        )
+        of_hidden = of_mixed @ own.T + self._spread(of_means) + self._spread(of_roots / self._roots) * self._hidden
         of_hidden *= self._hidden > 0
         return (
             self._inputs.T @ of_hidden,
@@ -153,9 +149,7 @@ def _batches(starts: Array, random: np.random.Generator) -> list[tuple[Array, Ar
     sizes = np.diff(starts)[order]
     ends = np.concatenate([[0], np.cumsum(sizes)])
     rows = np.repeat(starts[order] - ends[:-1], sizes) + np.arange(ends[-1])
-    return [
-        (rows[ends[first] : ends[end]], sizes[first:end]) for first, end in pairwise(_cuts(ends, _BATCH_ROWS))
-    ]
+    return [(rows[ends[first] : ends[end]], sizes[first:end]) for first, end in pairwise(_cuts(ends, _BATCH_ROWS))]
 
 
 def _cuts(starts: Array, rows: int) -> Array:

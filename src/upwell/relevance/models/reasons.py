@@ -12,9 +12,7 @@ _ROWS_TIMES_SIGNALS = 40_000
 """The work that importances may take."""
 
 
-def effects(
-    scorer: Scorer, design: Design, typical: Array, features: Array, starts: Array
-) -> dict[str, Array]:
+def effects(scorer: Scorer, design: Design, typical: Array, features: Array, starts: Array) -> dict[str, Array]:
     """How far each signal moves each row's score from a typical row's. They add up to the whole distance.
 
     Signals are switched from typical to actual one by one, then back in the same order, and the two changes
@@ -35,9 +33,7 @@ def effects(
     return found
 
 
-def importances(
-    scorer: Scorer, design: Design, typical: Array, features: Array, starts: Array
-) -> dict[str, float]:
+def importances(scorer: Scorer, design: Design, typical: Array, features: Array, starts: Array) -> dict[str, float]:
     """Each signal's share of the mean size of all effects."""
     found = effects(scorer, design, typical, features, starts)
     sizes = {signal: float(np.abs(effect).mean()) for signal, effect in found.items()}
