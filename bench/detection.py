@@ -138,7 +138,7 @@ def report(scores: dict[tuple[str, float], list[np.ndarray]]) -> None:
     for (name, _), runs in scores.items():
         right, flags, in_time, large, _ = np.sum(runs, axis=0)
         precision, recall, delay = (right / max(flags, 1), in_time / large, np.median([run[-1] for run in runs]))
-        line = f"{name}: precision {precision:.1%}, by the 10th user {recall:.1%} of {large:.0f}, median delay {delay:.0f} h"
+        line = f"{name}: precision {precision:.1%}, by the 10th user {recall:.1%} of {large:.0f}, delay {delay:.0f} h"
         best[name] = max(best.get(name, (-1, "")), (2 * precision * recall / max(precision + recall, 1e-9), line))
     print("\n".join(line for _, line in best.values()))
 

@@ -84,9 +84,8 @@ def watch(options: argparse.Namespace) -> None:
         peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{watcher.pid}/status").read_text())[1]
         watcher.kill()
     delays = [heard.get(label, np.inf) - moment for label, moment in written.items()]
-    print(
-        f"watch: ready in {began - launched:.0f} s, {int(peak) / 1e6:.1f} GB, {len(set(heard) - set(written))} other alerts"
-    )
+    others = len(set(heard) - set(written))
+    print(f"watch: ready in {began - launched:.0f} s, {int(peak) / 1e6:.1f} GB, {others} other alerts")
     print(f"{len(delays)} planted topics: median {np.median(delays):.1f} s, slowest {max(delays):.1f} s")
     print(" ".join(f"{delay:.1f}" for delay in delays))
 

@@ -14,6 +14,10 @@ class TooEarlyError(UpwellError):
     """A workspace has no searches to answer from yet, or is still warming up."""
 
 
+class NoMatchError(TooEarlyError):
+    """A workspace has searches, but none before the time or in the segment that was asked for."""
+
+
 class CompactedError(UpwellError):
     """An answer needs single searches that have been compacted."""
 

@@ -58,7 +58,14 @@ def test_a_quiet_week_and_the_first_week_have_a_digest(command, ingested, tmp_pa
 def test_weekly_counts_are_digested_by_whole_weeks(ingested):
     weeks = [(at(7 * week), f"staple {n}", 500 + n) for week in range(12) for n in range(8)]
     rising = [(at(7 * week), "matcha", count) for week, count in {9: 300, 10: 900, 11: 2700}.items()]
-    table = ingested(pl.DataFrame(weeks + rising, ["date", "query", "count"], orient="row")).digest()
+    workspace, messages = ingested(pl.DataFrame(weeks + rising, ["date", "query", "count"], orient="row")), []
+    table = workspace.digest(on_message=messages.append)
+    assert "from 2026-03-23" in messages[0].title and "; next 7d " in messages[0].body
     assert table.select("label", "change", "searches", "before", "actual").rows() == [
         ("matcha", "grew", 2700, 900, 2700)
     ]
+
+
+def test_a_few_quiet_hours_end_no_topic(ingested):
+    workspace = ingested(grocery(30), demand("matcha", [20, 20, 20], first_day=27, hours=(0, 12)))
+    assert workspace.digest(since="3h", as_of=at(30)).select("label", "change").rows() == [("matcha", "held")]

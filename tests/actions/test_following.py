@@ -1,4 +1,5 @@
 import gzip
+import json
 import os
 import threading
 
@@ -49,13 +50,17 @@ def test_a_last_line_that_nobody_finishes_counts(follow, tmp_path):
     assert follow(log) == queries(3)
 
 
-@pytest.mark.parametrize("rotated", ["searches.log.1", "searches.log-20260301.gz", "searches-2026-03-01.log"])
+@pytest.mark.parametrize(
+    "rotated",
+    ["searches.log.1", "searches.log-20260301.gz", "searches-2026-03-01.log", "searches.1.log", "old/searches.log.1"],
+)
 def test_lines_written_just_before_a_rotation_are_not_lost(follow, tmp_path, rotated):
     log = tmp_path / "searches.log"
     log.write_text(HEADER + lines(0, 3))
     (tmp_path / "searches-other.log").write_text(HEADER + lines(50, 60))
     follow(log)
     old = (HEADER + lines(0, 5)).encode()
+    (tmp_path / "old").mkdir()
     (tmp_path / rotated).write_bytes(gzip.compress(old) if rotated.endswith(".gz") else old)
     log.unlink()
     assert follow(log) == queries(5)
@@ -114,3 +119,9 @@ def test_a_running_watch_reads_only_new_bytes_and_the_whole_file_is_still_known(
     assert workspace.ingest(log)["rows"][0] == 0
     assert workspace.status().select("searches", "rejected_rows").row(0) == (304, 1)
     assert ",304," in next((tmp_path / "shop/rejects").iterdir()).read_text()
+
+
+def test_a_json_array_needs_no_line_end(follow, tmp_path):
+    rows = [{"time": f"2026-03-01 09:00:0{n}", "query": query} for n, query in enumerate(queries(3))]
+    (log := tmp_path / "searches.json").write_text(json.dumps(rows, indent=1))
+    assert follow(log) == queries(3)

@@ -7,6 +7,8 @@ import pytest
 from small_logs import demand, grocery
 
 import upwell
+from upwell.actions.catalog import Catalog
+from upwell.actions.synonyms import synonym_rules
 
 RISING = {"kombucha": [10, 20, 30], "matcha latte": [20, 40, 60], "yuzu": [2, 3, 3]}
 
@@ -134,3 +136,34 @@ def test_variants_become_synonym_rules_with_their_evidence(command, ingested, tm
         "# typo: 3 searches by 3 users",
         "caulliflower => caulliflower, cauliflower",
     ]
+
+
+def test_a_synonym_keeps_the_signs_that_make_a_word():
+    variants = pl.DataFrame({"label": ["C++ boks", "c# primr"], "stands_for": ["c++ books", "c# primer"]})
+    variants = variants.with_columns(reason=pl.lit("typo"), searches=3, users=3, topic_id=pl.lit("0"))
+    assert synonym_rules(variants)["stands_for"].to_list() == ["c++ books", "c# primer"]
+
+
+def test_stock_is_read_as_shops_write_it_or_else_is_unknown(notes):
+    written = {
+        True: ["5", "10+", "3 in stock", "In Stock", "https://schema.org/InStock", "TRUE", "yes", "ja", "low stock"],
+        False: ["0", "-1", "0 in stock", "not in stock", "Out of stock", "out_of_stock", "nein", "Not available"],
+        None: ["", "N/A", "ask us"],
+    }
+    cells = [cell for some in written.values() for cell in some]
+    catalog = Catalog.read(pl.DataFrame({"id": range(len(cells)), "title": cells, "stock": cells}))
+    assert dict(catalog.products["title", "in_stock"].rows()) == {c: is_in for is_in in written for c in written[is_in]}
+    assert "ask us" in notes.text and "N/A" not in notes.text
+
+
+def test_an_engine_is_not_asked_for_masks_and_may_refuse_a_query(ingested, receiver, notes):
+    planted = {"kombucha (": 60, "yuzu": 20, "jo@example.com": 10}
+    workspace = ingested(grocery(30), *(demand(query, [size] * 3, first_day=27) for query, size in planted.items()))
+    receiver.answer, receiver.replies = lambda post: {"hits": {"total": 0, "hits": []}}, [(400, {})]
+    asked = {"engine": f"http://127.0.0.1:{receiver.server_port}/shop", "template": {"q": "{{query}}"}, "rate": 1000}
+    hits = dict(workspace.gaps(**asked)["label", "engine_hits"].rows())
+    assert hits.pop(receiver.posts[0].json["q"]) is None and set(hits.values()) == {0, None} and "refused" in notes.text
+    assert not any("[" in post.json["q"] for post in receiver.posts)
+    receiver.replies = [(400, {})] * 100
+    with pytest.raises(upwell.UpwellError, match="400"):
+        workspace.gaps(**asked)

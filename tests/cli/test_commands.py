@@ -99,3 +99,13 @@ def test_help_loads_no_heavy_library():
     code = "import sys; from upwell.cli.main import run; run(['--help']); print(*sys.modules, file=sys.stderr)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stderr.split()
     assert not {"numpy", "polars", "pyarrow", "numba", "duckdb"} & set(loaded)
+
+
+@pytest.mark.parametrize("call", ["topics -o", "novel -o", "report -o", "backtest --forecasts", "export synonyms -o"])
+@pytest.mark.parametrize("name", ["log.csv", "shop/manifest.json"])
+def test_no_output_replaces_a_workspace_or_its_logs(command, tmp_path, call, name):
+    (tmp_path / "log.csv").write_text("time,query\n2026-01-01 09:00,milk\n")
+    command("ingest", tmp_path / "log.csv", "-w", tmp_path / "shop")
+    before = (tmp_path / name).read_bytes()
+    done = command(*call.split(), tmp_path / name, "-w", tmp_path / "shop")
+    assert done.status == 2 and "is an input" in done.err and (tmp_path / name).read_bytes() == before

@@ -156,6 +156,6 @@ def test_a_compacted_workspace_learns_from_its_daily_totals(ingested):
     workspace = ingested(grocery(75, 3), demand("saffron", [4] * 3, 16), demand("kombucha", [12] * 15, 60))
     before = workspace.topics(kind="new")["forecast_7d"].item()
     workspace.compact(at(18))
-    assert workspace.topics(kind="new")["forecast_7d"].item() == pytest.approx(before, rel=0.1)
+    assert workspace.topics(kind="new")["forecast_7d"].item() == before
     assert workspace.backtest_forecasts(models="last", horizon="1d", dates=4)["as_of"].min() > at(18 + 28)
     assert workspace.transitions().filter(from_state="start")["steps"].sum() == 1

@@ -33,7 +33,7 @@ def shop_log():
         demand("pumpkin", [6] * 37 + [30, 40, 50]),
         demand("ice lolly", [15] * 36),
     ]
-    rows += [demand("bananna", [2, 2], first_day=36), demand("kombucha privateword", [1], first_day=38)]
+    rows += [demand("bananna", [2, 2], first_day=36), demand("kombuchaa", [1], first_day=38)]
     is_gap = pl.col("query").str.contains("kombucha")
     return pl.concat([grocery(40), *rows]).with_columns(
         results=pl.when(is_gap).then(0).otherwise(9),
@@ -65,6 +65,7 @@ class Visit(NamedTuple):
 
     def drawn_charts(self, within="body"):
         """The number of visible charts, once all are drawn."""
+        self.page.wait_for_load_state()
         charts = self.page.locator(f"{within} [data-chart]:visible, {within}[open] [data-chart]").all()
         for chart in charts:
             chart.locator("svg .role-mark > *").first.wait_for(state="attached")

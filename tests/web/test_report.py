@@ -65,7 +65,7 @@ def test_queries_stay_text_in_the_page_and_its_download(visit, report):
 
 def test_what_is_private_is_not_in_the_file(report):
     text = report.read_text("utf-8")
-    assert "privateword" not in text and "ann@example" not in text and "kombucha/" not in text
+    assert "kombuchaa" not in text and "ann@example" not in text and "kombucha/" not in text
     assert "that too few people typed" in text
 
 
@@ -122,3 +122,16 @@ def test_a_notebook_shows_the_report_in_a_frame(browser, report):
     frame.locator("#topics .label").first.click()
     frame.locator("dialog svg .role-mark").first.wait_for(state="attached")
     page.close()
+
+
+@pytest.mark.parametrize("option", [("--segment", "country=XX"), ("--as-of", "2001-01-01")])
+def test_a_report_on_searches_that_are_not_there_is_a_mistake(command, ingested, tmp_path, option):
+    ingested(grocery(3).with_columns(country=pl.lit("DE")))
+    done = command("report", "-w", tmp_path / "workspace0", "-o", tmp_path / "r.html", *option)
+    assert done.status == 2 and option[0] in done.err and not (tmp_path / "r.html").exists()
+
+
+def test_segments_are_masked_too(ingested):
+    log = pl.concat([grocery(20), demand("kombucha", [9, 9], 18)]).with_columns(segment=pl.lit("ann@example.com"))
+    page = ingested(log).report().html
+    assert "[email]" in page and "ann@" not in page

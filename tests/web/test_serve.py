@@ -54,7 +54,7 @@ def test_a_topics_series_counts_its_searches(url, shop_log):
         ("/api/topics?as_of=soon", 400),
         ("/?as_of=%3Cb%3E", 400),
         ("/api/topics?as_of=2026-01-07", 409),
-        ("/api/topics?limit=0", 422),
+        ("/api/topics?limit=0", 400),
         ("/static/..%2fserver.py", 404),
     ],
 )
@@ -70,7 +70,7 @@ def test_scores_equal_the_models_and_requests_are_limited(url, model):
     assert [row["doc_id"] for row in scored] == ["007", "8", "c"]
     assert [row["probability"] for row in scored] == pytest.approx(expected["probability"].to_list())
     assert "match" in requests.post(f"{url}/api/score", json={"candidates": [{"other": 1}]}).json()["detail"]
-    assert requests.post(f"{url}/api/score", json={"candidates": [{"match": 1}] * 1001}).status_code == 422
+    assert requests.post(f"{url}/api/score", json={"candidates": [{"match": 1}] * 1001}).status_code == 400
     assert requests.post(f"{url}/api/score", json={"candidates": [{"match": "x" * 2_200_000}]}).status_code == 413
     assert requests.delete(f"{url}/api/topics").status_code == 405
 
@@ -114,10 +114,12 @@ def test_the_pages_work_in_a_browser_and_go_back_in_time(url, visit):
     page = seen.page
     assert seen.serious_findings() == []
     page.locator("#topics").get_by_role("link", name="kombucha").click()
+    page.wait_for_url("**/topics/*")
     assert seen.drawn_charts() == 2 and seen.serious_findings() == []
     page.get_by_role("link", name="All topics").click()
     page.fill("[name=as_of]", "2026-02-05")
     page.get_by_role("button", name="Go").click()
+    page.wait_for_url("**/?as_of=*")
     assert "4 Feb 2026" in page.inner_text("header") and "pumpkin" not in page.inner_text("main")
     page.get_by_role("link", name="Back to now").click()
     page.get_by_role("link", name="Can I trust this?").click(timeout=120_000)

@@ -106,6 +106,6 @@ def test_forget_takes_the_events_of_a_users_searches_and_refuses_a_placeholder(i
     records += [click | {"query_id": user} for user in ("ann", "bob")]
     (log := tmp_path / "ubi.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
     workspace = ingested(log)
-    assert workspace.forget("ann")["rows"][0] == 2
+    assert workspace.forget(["ann", "cy"]).row(0) == (2, 2)
     with pytest.raises(upwell.UpwellError, match="placeholder"):
         workspace.forget("anonymous")

@@ -6,8 +6,9 @@ import polars as pl
 
 from upwell.engines.results import TITLE_NAMES
 from upwell.errors import UpwellError
+from upwell.feedback import warn
 from upwell.files.columns import listing, match_column
-from upwell.files.numbers import parse_numbers
+from upwell.files.numbers import is_missing, parse_numbers
 from upwell.files.sources import Source
 from upwell.files.tables import read_table
 from upwell.text.keys import key_texts
@@ -16,7 +17,14 @@ NO_PRODUCT, OUT_OF_STOCK = FLAGS = ("no matching product", "out of stock")
 
 _ID_NAMES = ("id", "sku", "product id", "item id", "doc id", "document id", "article number", "gtin", "ean", "url")
 _STOCK_NAMES = ("stock", "in stock", "availability", "available", "inventory", "quantity", "qty", "stock quantity")
-_SOLD_OUT = ("false", "no", "n", "outofstock", "soldout", "unavailable", "discontinued")
+_SOLD_OUT = (
+    r"^(?:false|f|n|no|nein|non|nee|nej|nie|não|0+\b.*)$|^(?:no|not|nicht|none)\b|\bout ?of ?stock|\bsold ?out"
+    r"|unavailable|discontinued|back ?order|ausverkauft|épuisé|agotado|esaurito"
+)
+_IN_STOCK = (
+    r"^(?:true|t|y|yes|ja|oui|si|sí|sim|x)$|^[<>]? ?[1-9]\d*\b|\bin ?stock|^(?:low|limited)|^available|pre ?order"
+    r"|^(?:auf lager|lieferbar|verfügbar|en stock|disponibl?e)"
+)
 _NAMED, _QUERIES_MATCHED = 3, 3
 _STANDS_FOR = 0.25
 """A product that gets this share of a topic's searches as clicks matches it, whatever its title."""
@@ -77,6 +85,10 @@ def _words(texts: pl.Series, language: str) -> pl.Series:
 
 
 def _in_stock(cells: pl.Series) -> pl.Series:
-    texts = cells.cast(pl.String).str.strip_chars().replace("", None)
-    words = texts.str.to_lowercase().str.replace_all(r"^https?://schema.org/|[\W_]", "")
-    return (parse_numbers(texts) > 0).fill_null(~words.is_in(_SOLD_OUT))
+    texts = cells.cast(pl.String).str.strip_chars()
+    words = texts.str.to_lowercase().str.replace(r"^https?://schema.org/", "").str.replace_all(r"[_-]", " ")
+    said = pl.when(words.str.contains(_SOLD_OUT)).then(False).when(words.str.contains(_IN_STOCK)).then(True)
+    in_stock = pl.select(pl.coalesce(parse_numbers(texts) > 0, said)).to_series()
+    if len(unknown := texts.filter(in_stock.is_null() & ~is_missing(texts)).unique(maintain_order=True)):
+        warn(f"The catalog's stock counts as unknown where it reads {listing(unknown.head(3).to_list())}.")
+    return in_stock

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from upwell.actions.messages import Message, forecast_text
-from upwell.clock import format_duration, format_time
+from upwell.clock import format_time
 from upwell.feedback import counted
 from upwell.topics.labels import UNLABELLED
 from upwell.topics.request import LIVE_KINDS
@@ -23,6 +23,8 @@ class Digest:
     table: pl.DataFrame
     start: int
     end: int
+    span: str
+    """What the forecasts reach over."""
     timezone: str | None
 
     def message(self, quote: Callable[[str], str]) -> Message:
@@ -36,11 +38,10 @@ class Digest:
         return Message(f"Search topics from {start} to {end}", body)
 
     def _changes(self, table: pl.DataFrame, quote: Callable[[str], str]) -> Iterator[str]:
-        span = format_duration(self.end - self.start)
         for change in CHANGES:
             rows = table.filter(change=change).to_dicts()
             if rows and change != "held":
-                yield _section(change.capitalize(), [_line(row, span, quote) for row in rows])
+                yield _section(change.capitalize(), [_line(row, self.span, quote) for row in rows])
 
     def _outcomes(self, table: pl.DataFrame, quote: Callable[[str], str]) -> Iterator[str]:
         table = table.drop_nulls("actual").sort("last_forecast", descending=True, maintain_order=True)
@@ -56,7 +57,9 @@ class Digest:
 def with_changes(topics: pl.DataFrame, horizon: str) -> pl.DataFrame:
     """Topics that are significant now, or that were (and so have an `actual`), by what became of them."""
     searches, before, significant = (pl.col("searches"), pl.col("before"), pl.col("significant").fill_null(False))
-    was, live = (pl.col("actual").is_not_null(), pl.col("kind").is_in(LIVE_KINDS).fill_null(False) & (searches > 0))
+    was = pl.col("actual").is_not_null()
+    # A few quiet hours do not end a topic.
+    live = (pl.col("kind").is_in(LIVE_KINDS) & ((searches > 0) | (pl.col("last_7d") > 0))).fill_null(False)
     clear = (searches - before).abs() > (searches + before).sqrt()
     change = (
         pl.when(significant, pl.col("kind") == "falling").then(pl.lit("fell"))

@@ -9,13 +9,14 @@ from upwell.feedback import counted
 
 # Masked and hidden queries have brackets.
 _PLAIN = r"^[^\[\]()]*$"
+_WORD = r"[\pL\pN](?:[\pL\pM\pN'.&/-]*[\pL\pM\pN])?(?:\+\+|#)?"
 
 
 def synonym_rules(variants: pl.DataFrame) -> pl.DataFrame:
     """`variant, stands_for, rule` and the evidence, from topics of the kind `variant` with their `reason`."""
 
     def term(column: str) -> pl.Expr:
-        words = pl.col(column).str.to_lowercase().str.extract_all(r"[\pL\pN](?:[\pL\pM\pN'.&/-]*[\pL\pM\pN])?")
+        words = pl.col(column).str.to_lowercase().str.extract_all(_WORD)
         return words.list.join(" ")
 
     table = variants.filter((pl.col("label") + pl.col("stands_for")).str.contains(_PLAIN))

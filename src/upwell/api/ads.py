@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
@@ -50,13 +49,12 @@ class AdCalls(Calls):
         that chance could explain.
         """
         from upwell.actions.ads.editor import Campaign, keyword_rows, with_negatives
-        from upwell.files.output import check_output, write_table
+        from upwell.files.output import write_table
 
         plan, language = (Campaign(campaign, match_type, final_url, max_keywords), self._store.manifest().language)
         if negatives and report is None:
             raise UpwellError("--negatives takes them from a search-terms report; name one with --report.")
-        if file is not None:
-            check_output(Path(file), [report])
+        self._check_output(file, report)
         account = None if report is None else Account([report], language=language, target_cpa=target_cpa).bids
         topics = TopicCalls(self._store.root).topics(
             kind=kind, method=method, semantic=semantic, show_rare=show_rare, **viewing

@@ -40,6 +40,13 @@ class Calls:
     def __repr__(self) -> str:
         return f"Workspace({str(self._store.root)!r})"
 
+    def _check_output(self, file: str | os.PathLike[str] | None, *inputs: object) -> None:
+        """The workspace's own files and the logs that it was made from count among the inputs."""
+        if file is not None:
+            from upwell.files.output import check_output
+
+            check_output(Path(file), [*inputs, *(self._store.originals() if Path(file).exists() else ())])
+
     def _analyse(self, answer: Callable[[Analysis], T], viewing: Viewing, **asked: Any) -> T:
         from upwell.pipeline.topics import Analysis
 

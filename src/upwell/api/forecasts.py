@@ -39,12 +39,12 @@ class ForecastCalls(Calls):
         **viewing: Unpack[Viewing],
     ) -> pl.DataFrame:
         """Replay the log and score each model at each horizon. `forecasts` is a file for `backtest_forecasts`."""
-        from upwell.files.output import check_output, table_writer, write_table
+        from upwell.files.output import table_writer, write_table
         from upwell.forecast.scores import scores
 
         if forecasts is not None:
             table_writer(Path(forecasts))
-            check_output(Path(forecasts), ())
+            self._check_output(forecasts)
         rows = self.backtest_forecasts(
             horizon=horizon, models=models, dates=dates, method=method, semantic=semantic, **viewing
         )

@@ -66,6 +66,7 @@ class GapCalls(Calls):
         from upwell.files.output import replacing
 
         write = choose(WRITERS, to, "engine")
+        self._check_output(file)
         rules = self._analyse(
             lambda analysis: synonym_rules(analysis.variants_with_reasons()),
             viewing,

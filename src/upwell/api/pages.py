@@ -27,11 +27,9 @@ class PageCalls(Calls):
     def report(self, file: str | os.PathLike[str] | None = None, *, title: str | None = None, **options: Any) -> Page:
         """One self-contained page, which a notebook shows. `options` are those of `gaps`."""
         from upwell.actions.gaps.results import Judges
-        from upwell.files.output import check_output
         from upwell.web.report import report
 
-        if file is not None:
-            check_output(Path(file), options.values())
+        self._check_output(file, *options.values())
         judges, name = Judges.taken_from(options), title or self._store.root.resolve().name
         viewing: Any = {name: options.pop(name) for name in Viewing.__annotations__ if name in options}
         page = self._analyse(lambda analysis: report(analysis, judges, name), viewing, **options)

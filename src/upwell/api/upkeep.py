@@ -31,8 +31,9 @@ class UpkeepCalls(Calls):
         table = compact(self._store, settings, parse_time(before, timezone), confirm)
         return table.with_columns(pl.col("before").cast(pl.Datetime("us", "UTC")))
 
-    def forget(self, *users: str) -> pl.DataFrame:
+    def forget(self, *users: str | int | Iterable[str | int]) -> pl.DataFrame:
         """Remove the searches of users, named by their ids in the log, and keep them out of later ingests."""
         from upwell.pipeline.forgetting import forget
 
-        return forget(self._store, list(users))
+        lists = (given if isinstance(given, Iterable) and not isinstance(given, str) else [given] for given in users)
+        return forget(self._store, [str(user) for some in lists for user in some])

@@ -12,7 +12,11 @@ from typing import Annotated, Any
 
 import typer
 
+import upwell
 from upwell.cli.output import AsJson, Output, OutputFile
+
+_WRITTEN = ("output", "quepid")
+"""The parameters that name a file to write."""
 
 
 def _option(*names: str, help: str, panel: str | None = None, metavar: str | None = None) -> Any:
@@ -122,6 +126,9 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**given: Any) -> None:
+        if given.get("workspace"):
+            for file in filter(None, map(given.get, _WRITTEN)):
+                upwell.Workspace(given["workspace"])._check_output(file)
         filled = {name: group(**{f.name: given[f.name] for f in fields(group)}) for name, group in groups.items()}
         command(**{name: value for name, value in given.items() if name not in grouped}, **filled)
 

@@ -13,7 +13,7 @@ import polars as pl
 from upwell.engines.client import Client, EngineError
 from upwell.engines.definitions import PLACEHOLDER, filled
 from upwell.errors import UpwellError
-from upwell.feedback import progress
+from upwell.feedback import counted, progress, warn
 from upwell.files.columns import match_column
 from upwell.files.opening import read_text
 
@@ -22,6 +22,8 @@ Template = str | os.PathLike[str] | Mapping[str, Any]
 TITLE_NAMES = ("title", "name", "product name", "product title", "item name", "headline", "label")
 TOP_RESULTS = 10
 
+_BLAME_TEMPLATE_AFTER = 5
+"""Refusals in a row, from the first query on."""
 _SOLR = re.compile(r"(?P<collection>.*/solr/[^/]+)(?:/(?P<handler>[^/]+))?")
 _SCHEMA: dict[str, Any] = {"hits": pl.Int64, "documents": pl.List(pl.String), "titles": pl.List(pl.String)}
 
@@ -41,17 +43,29 @@ class Searcher:
             raise UpwellError(f"Give the URL of an index, like {self.client.origin}/products.")
 
     def search(self, queries: Sequence[str], id_field: str = "_id") -> pl.DataFrame:
-        """`hits`, and the top results' `documents` and `titles`, for each query."""
-        rows, due = [], time.monotonic()
+        """`hits`, and the top results' `documents` and `titles`, for each query; null if the engine refuses it."""
+        rows: list[tuple[Any, ...]] = []
+        refusals, due = [], time.monotonic()
         with progress("Asking the engine", len(queries)) as advance:
             for query in queries:
                 time.sleep(max(0, due - time.monotonic()))
                 due = time.monotonic() + self._pause
-                hits, documents = self._ask(filled(self._template, query))
-                ids = [_first(document.get(id_field)) for document in documents]
-                rows.append((hits, ids, [self._title(document) for document in documents]))
+                try:
+                    hits, documents = self._ask(filled(self._template, query))
+                    ids = [_first(document.get(id_field)) for document in documents]
+                    rows.append((hits, ids, [self._title(document) for document in documents]))
+                except EngineError as error:
+                    refusals.append(error)
+                    rows.append((None, None, None))
+                    if error.status != 400 or len(refusals) == len(rows) == min(len(queries), _BLAME_TEMPLATE_AFTER):
+                        raise
                 advance(1)
-        return pl.DataFrame(rows, _SCHEMA, orient="row")
+        if refusals:
+            warn(f"Left out {counted(len(refusals), 'query', 'queries')} that the engine refused. {refusals[0]}")
+        found = pl.DataFrame(rows, _SCHEMA, orient="row")
+        if self._title_field and found["hits"].sum() and not found["titles"].list.drop_nulls().list.len().sum():
+            warn(f"No result has a field {self._title_field!r}; check --title-field, and what the template returns.")
+        return found
 
     def _ask(self, body: dict[str, Any]) -> tuple[int, list[dict[str, Any]]]:
         # Solr would otherwise expand ${...} in a query as a macro.

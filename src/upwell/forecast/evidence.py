@@ -19,7 +19,8 @@ from upwell.forecast.past import SLICE, Past
 from upwell.forecast.sampling import LONGEST_LAG, PHASE, Sample, entry_bars, moments
 
 _MOST_SEARCHES, _MOST_TOTALS = 1_000_000, 3_000_000
-_LEAST_DETAILED_DAYS = 3
+_LEAST_DETAILED_DAYS, _MOST_DETAILED_DAYS = 3, 48
+"""The last refit is under 8 days old and `compact` keeps 56, so compacting changes no forecast."""
 _ROWS_AT_ONCE = 50_000
 _NO_ROWS = np.zeros(0, bool)
 _LEAST_IN_A_BURST, _TIMES_USUAL_IN_A_BURST = 3, 3
@@ -46,7 +47,7 @@ class Evidence:
         bars = entry_bars(people, timeline.keys)
         studied = (people >= bars)[timeline.topics]
 
-        since = self._detailed_from(_LEAST_DETAILED_DAYS + 4, periods)
+        since = self._detailed_from(_LEAST_DETAILED_DAYS + 4, min(periods, _MOST_DETAILED_DAYS))
         earliest = calendar.start_of(max(0, timeline.periods - periods + PERIODS // 2))
         origins = moments(max(earliest, calendar.start_of(0)), calendar.now, calendar.axis, since)
         return Sample(

@@ -42,7 +42,8 @@ def digest(analysis: Analysis, since: int) -> Digest:
         topic_id=pl.coalesce("topic_id", "topic_id_then"),
         label=pl.coalesce(pl.col("label").replace(UNLABELLED, None), "label_then", "label"),
     )
-    return Digest(with_changes(table, format_duration(horizon)), start, view.now, view.settings.timezone)
+    span, began = format_duration(horizon), view.period.after(view.now, -periods) if view.period.counted else start
+    return Digest(with_changes(table, span), began, view.now, span, view.settings.timezone)
 
 
 def _listed_then(now: Analysis, start: int, horizon: str) -> pl.DataFrame:

@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -15,8 +14,11 @@ from upwell.errors import UpwellError
 from upwell.feedback import warn
 from upwell.files.blocks import MOST_RECORD_BYTES
 from upwell.files.finding import Source, expand
+from upwell.files.jsonlines import is_json_document
 from upwell.files.opening import File
+from upwell.pipeline.rotation import rotated_copies
 from upwell.workspace.folding import fold
+from upwell.workspace.manifest import StoredSource
 from upwell.workspace.store import Store
 
 _ABANDONED_AFTER = HOUR
@@ -43,7 +45,7 @@ class Follower:
         manifest = self._store.find_manifest()
         known = manifest.sources if manifest else []
         last_read = {stored.name: stored.ingested_at - _CLOCK_SLACK for stored in known}
-        files = [file for file in _files(source, last_read) if self._may_have_news(file, last_read)]
+        files = [file for file in _files(source, known) if self._may_have_news(file, last_read)]
         files = [cut for file in files if not isinstance(cut := _finished_lines(file), File) or cut.size]
         if not files:
             return
@@ -74,22 +76,17 @@ class Follower:
         return _line_end(file) < file.size
 
 
-def _files(source: Source, last_read: dict[str, int]) -> list[Source]:
+def _files(source: Source, known: Sequence[StoredSource]) -> list[Source]:
     """What a source names now. A file comes after any rotated copies with lines that were written since it was read."""
     if not isinstance(source, str | os.PathLike):
         return [source]
     path = Path(os.path.abspath(source))  # noqa: PTH100
     if path.is_dir() and not any(entry.is_file() and entry.stat().st_size for entry in path.rglob("*")):
         return []
-    if str(path) not in last_read:
+    last = next((stored for stored in reversed(known) if stored.name == str(path)), None)
+    if last is None:
         return expand([source])
-    name, stem, suffix = map(re.escape, (path.name, path.stem, path.suffix))
-    rotated = re.compile(
-        rf"(?:{name}[.-]\d[\d_T-]*|{stem}[._-]\d{{4}}-?\d\d-?\d\d[\d_T.-]*{suffix})(?:\.[a-z2]{{2,4}})?"
-    )
-    times = {copy: copy.stat().st_mtime_ns // 1000 for copy in path.parent.iterdir() if rotated.fullmatch(copy.name)}
-    copies = sorted((copy for copy in times if times[copy] >= last_read[str(path)]), key=times.__getitem__)
-    return expand([*copies, *[path] * path.exists()])
+    return expand([*rotated_copies(path, last.content, last.ingested_at - _CLOCK_SLACK), *[path] * path.exists()])
 
 
 def _changed_at(path: Path) -> int:
@@ -110,12 +107,12 @@ def _finished_lines(file: Source) -> Source:
 
 
 def _line_end(file: File) -> int:
-    """Where the last whole line ends. Compressed and other binary files, which zero bytes give away, have no lines."""
+    """Where the last whole line ends. JSON documents have no lines, nor have binary files, which zeros give away."""
     with file.open() as stream:
         head = stream.read(4096)
         start = stream.seek(max(0, file.size - MOST_RECORD_BYTES))
         tail = stream.read(file.size - start)
-    if b"\0" in head or b"\0" in tail:
+    if b"\0" in head or b"\0" in tail or is_json_document(head):
         return file.size
     return start + (tail.rfind(b"\n") + 1 or tail.rfind(b"\r") + 1)
 

@@ -38,7 +38,7 @@ def forget(store: Store, users: list[str]) -> pl.DataFrame:
 
 
 def _hashes(manifest: Manifest, users: list[str]) -> pl.Series:
-    ids = pl.DataFrame({"user": [str(user).strip() for user in users]}, {"user": pl.String}).unique()
+    ids = pl.DataFrame({"user": [user.strip() for user in users]}, {"user": pl.String}).unique()
     hashes = Encoder(manifest.language, bytes.fromhex(manifest.salt)).user_hashes(ids.to_arrow())
     if not len(ids) or (hashes == UNKNOWN_USER).any():
         raise UpwellError("Name a user by their id in the log; a placeholder such as - or anonymous is nobody's.")

@@ -13,6 +13,7 @@ from upwell.logs.noise import Cleaned
 from upwell.numbering import Numbering
 from upwell.pipeline.topics import Analysis, Listing, ranked
 from upwell.text.keys import fingerprints
+from upwell.text.personal import MASKED
 from upwell.topics import labels
 from upwell.topics.request import LIVE_KINDS, main_horizon
 
@@ -78,7 +79,9 @@ def _queries_to_ask(analysis: Analysis, listing: Listing, topics: pl.DataFrame) 
     ]
     typed = labels.phrasings(pl.concat(searches, how="diagonal").with_columns(recent="count"), analysis.show_rare)
     most = pl.when(pl.col("row") < len(topics)).then(_QUERIES_ASKED).otherwise(1)
-    return typed.filter("shared").filter(pl.int_range(pl.len()).over("row") < most).select("row", "query", "searches")
+    # Nobody typed a mask, so what the engine finds for one says nothing.
+    typed = typed.filter("shared", ~pl.col("query").str.contains(MASKED))
+    return typed.filter(pl.int_range(pl.len()).over("row") < most).select("row", "query", "searches")
 
 
 def _placed(analysis: Analysis, listing: Listing, scored: pl.DataFrame) -> pl.DataFrame:

@@ -12,6 +12,7 @@ from upwell.clock import DAY, HOUR, format_time
 from upwell.logs.searches import SEGMENT, UNKNOWN_USER
 from upwell.pipeline.gaps import gaps_of
 from upwell.pipeline.topics import Analysis, Listing, ranked
+from upwell.text.personal import mask
 from upwell.topics import labels
 from upwell.topics.kinds import NEW_FOR_DAYS
 from upwell.topics.request import LIVE_KINDS, main_horizon
@@ -126,7 +127,8 @@ def _visits(listing: Listing, timeline: Timeline, last: int) -> pl.DataFrame:
 def _segments(searches: pl.DataFrame) -> pl.DataFrame:
     """`row, segment, searches`, for the segments in which enough people searched for each topic."""
     tables = [
-        searches.drop_nulls(name)
+        searches.with_columns(mask(searches[name]))
+        .drop_nulls(name)
         .group_by("row", segment=name.removeprefix(SEGMENT) + ": " + pl.col(name))
         .agg(*labels.first_tally())
         .filter(labels.is_shared(), ~pl.col("segment").str.ends_with(": "))

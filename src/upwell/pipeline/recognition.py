@@ -38,12 +38,11 @@ class Digest:
 def with_same_start(table: Table, sources: Sequence[StoredSource]) -> list[StoredSource]:
     """The sources that the table may equal, extend or be the start of, from its first bytes alone."""
     head = next(table.content(), b"")[:_HEAD_BYTES] if sources else b""
-    return [
-        source
-        for source in sources
-        if source.content.head_length > len(head)
-        or xxhash.xxh3_128_hexdigest(head[: source.content.head_length]) == source.content.head_digest
-    ]
+    return [source for source in sources if source.content.head_length > len(head) or has_head(head, source.content)]
+
+
+def has_head(start: bytes, content: Content) -> bool:
+    return xxhash.xxh3_128_hexdigest(start[: content.head_length]) == content.head_digest
 
 
 def longest_prefix(table: Table, candidates: Sequence[StoredSource]) -> tuple[StoredSource | None, bool]:

@@ -9,7 +9,7 @@ import polars as pl
 
 from upwell.arrays import Array
 from upwell.clock import DAY, format_duration, format_time
-from upwell.errors import CompactedError, TooEarlyError, UpwellError
+from upwell.errors import CompactedError, NoMatchError, TooEarlyError, UpwellError
 from upwell.feedback import progress
 from upwell.logs.events import APPLICATION, EVENT_COLUMNS, EVENT_DAYS, OUTCOMES, with_events
 from upwell.logs.noise import Cleaned, clean
@@ -239,7 +239,8 @@ class View:
             times = self.read(Span(day.day, day.day, day.rows)).searches["time"]
             if len(times):
                 return int(times[end])
-        raise TooEarlyError(self._why_empty())
+        unmatched = self.parts and (not self.days or self.settings.segments)
+        raise (NoMatchError if unmatched else TooEarlyError)(self._why_empty())
 
     def _why_empty(self) -> str:
         if not self.manifest.parts:

@@ -42,7 +42,8 @@ def simulate(
     """
     if not (1 <= searches <= MOST_SEARCHES and 1 <= days <= 3660 and 0 <= topics <= 10_000 and seed >= 0):
         raise UpwellError(
-            f"A simulation takes 1 to {MOST_SEARCHES:,} searches, 1 to 3,660 days, up to 10,000 topics and a seed from 0."
+            f"A simulation takes 1 to {MOST_SEARCHES:,} searches, 1 to 3,660 days, up to 10,000 topics "
+            "and a seed from 0."
         )
     rng, origin = np.random.default_rng(seed), parse_time(start)
     rhythm = _rhythm(origin, days)

@@ -1,5 +1,7 @@
 """Masks what could identify a person: e-mail addresses, and phone and card numbers."""
 
+import re
+
 import polars as pl
 
 _MASKS = {
@@ -10,6 +12,8 @@ _MASKS = {
     r"\(?\b0\d(?:[ ()./-]{0,3}\d){7,}|\b\d{3}[ .-]\d{3}[ .-]\d{3}\b|\b\d{3}-\d{4}\b|\b\d{5} \d{5}\b": "[phone]",
     r"\d{9,}|\b\d{3}-\d\d-\d{4}\b": "[number]",
 }
+MASKED = "|".join(sorted(set(map(re.escape, _MASKS.values()))))
+"""Finds the words that `mask` leaves."""
 
 
 def mask(texts: pl.Series) -> pl.Series:

@@ -124,7 +124,8 @@ def _debuts(timeline: Timeline, rows: Array, shape: tuple[int, ...]) -> Array:
     """
 
     def period(first_seen: Array) -> Array:
-        return timeline.period_of(first_seen).clip(max=timeline.periods - 1) - (timeline.periods - shape[1])
+        periods: Array = timeline.period_of(first_seen).clip(max=timeline.periods - 1)
+        return periods - (timeline.periods - shape[1])
 
     # Keys are numbered in order of first sight.
     start = bisect_left(timeline.first_seen, 0, key=lambda time: int(period(np.array(time))))

@@ -1,7 +1,7 @@
 """The report: one page that holds all that it needs."""
 
 from upwell.actions.gaps.results import Judges
-from upwell.errors import TooEarlyError
+from upwell.errors import NoMatchError, TooEarlyError
 from upwell.pipeline.overview import overview
 from upwell.pipeline.topics import Analysis
 from upwell.pipeline.trust import trust
@@ -17,6 +17,8 @@ def report(analysis: Analysis, judges: Judges, title: str) -> Page:
     chart_library()
     try:
         found = overview(analysis, judges)
+    except NoMatchError:
+        raise
     except TooEarlyError as reason:
         return render("waiting.html", name=title, reason=str(reason))
     checked, most = checks(trust(analysis, found.horizon)), MOST_TOPICS

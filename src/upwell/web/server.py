@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, Histogram, generate_latest
 
@@ -51,7 +52,7 @@ def application(dashboard: Dashboard, model: "Model | None", token: str | None, 
         at = Standpoint(request.query_params.get("as_of"))
         return _page("waiting.html", at, 200 if status == 409 else status, name=dashboard.name, reason=reason)
 
-    for kind in (UpwellError, BusyError, HTTPException):
+    for kind in (UpwellError, BusyError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, explain)
     return app
 
@@ -60,6 +61,8 @@ def _status_of(error: Exception) -> tuple[int, str]:
     match error:
         case HTTPException():
             return error.status_code, error.detail
+        case RequestValidationError():
+            return 400, "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors()[:5])
         case BusyError():
             return 503, "Too many other dates are being worked out; try again soon."
         case _:

@@ -50,6 +50,12 @@ class Store:
             raise UpwellError(f"There is no workspace at {self.root}; make one with: upwell ingest LOG -w {self.root}")
         return manifest
 
+    def originals(self) -> list[str | Path]:
+        """The files and folders that nothing could make again."""
+        own = [self.root / name for name in (MANIFEST, SETTINGS, SEARCHES, HISTORY, REJECTS)]
+        manifest = self.find_manifest()
+        return [*own, *{source.name for source in (manifest.sources if manifest else ())}]
+
     def new_file(self, folder: str, suffix: str) -> str:
         """A fresh name, relative to the workspace. It counts for nothing until a manifest names it."""
         (self.root / folder).mkdir(exist_ok=True)

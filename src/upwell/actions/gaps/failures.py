@@ -53,7 +53,9 @@ def tally(searches: pl.DataFrame, counted_by_period: bool) -> pl.DataFrame:
 def why_blind(tallies: pl.DataFrame) -> str | None:
     """Why a log cannot show failure, if it cannot."""
     total = tallies.sum().row(0, named=True)
-    if total["searches"] and total["clicked"] >= _ONLY_CLICKS * total["searches"] and not total["with_results"]:
+    if not total["searches"]:
+        return "it has no searches in the last week"
+    if total["clicked"] >= _ONLY_CLICKS * total["searches"] and not total["with_results"]:
         return "it holds only searches that led to a click"
     if not (total["clicked"] or total["with_results"] or total["hasty"]):
         return "it has no result counts, clicks or quick rewordings"

@@ -69,7 +69,7 @@ class Judges:
         assert self.searcher is not None
         with self.searcher.client as client:
             id_field = self.definitions.id_field if self.definitions else "_id"
-            found = queries.hstack(self.searcher.search(queries["query"].to_list(), id_field))
+            found = queries.hstack(self.searcher.search(queries["query"].to_list(), id_field)).drop_nulls("hits")
             if self.model is None or self.definitions is None:
                 return found
             from upwell.engines.signals import fetch_signals
