@@ -59,24 +59,6 @@ def read_only(values: Array) -> Array:
     return view
 
 
-def stable_order(values: Array) -> Array:
-    """`argsort(values, kind="stable")` for integers.
-
-    Packing each row's number below its value lets NumPy use its vectorised sort, which is several times faster.
-    """
-    if is_sorted(values):
-        return np.arange(len(values))
-    low, row_bits = int(values.min()), len(values).bit_length()
-    if (int(values.max()) - low).bit_length() + row_bits > 63:
-        return np.argsort(values, kind="stable")
-    packed = (values - low).astype(np.int64, copy=False)
-    packed <<= row_bits
-    packed |= np.arange(len(values))
-    packed.sort()
-    packed &= (1 << row_bits) - 1
-    return packed
-
-
 def is_sorted(values: Array) -> bool:
     return bool((values[1:] >= values[:-1]).all())
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from upwell.arrays import Array, read_only
-from upwell.compiled import kernel, prefetch
+from upwell.compiled import inner, kernel, prefetch
 
 U64 = np.uint64
-_AHEAD = 16
+_AHEAD = 32
 _SPREAD = U64(0x9E3779B97F4A7C15)
 _HIGH, _LOW = U64(0xFFFFFFFF00000000), U64(0xFFFFFFFF)
 
@@ -57,14 +57,20 @@ class Numbering:
         return numbers, first[:added]
 
 
+@inner
+def _home(value: np.uint64, size: np.uint64) -> np.uint64:
+    return (((value * _SPREAD) >> U64(32)) * size) >> U64(32)
+
+
 @kernel
 def _probe(slots: Array, known: Array, count: int, hashes: Array, adding: bool, numbers: Array, first: Array) -> int:
     size, added = U64(len(slots)), 0
     for row in range(len(hashes)):
         if row + _AHEAD < len(hashes):
-            prefetch(slots, np.int64((((hashes[row + _AHEAD] * _SPREAD) >> U64(32)) * size) >> U64(32)))
+            prefetch(slots, np.int64(_home(hashes[row + _AHEAD], size)))
+            prefetch(known, np.int64(slots[_home(hashes[row + _AHEAD // 2], size)] & _LOW) - 1)
         value = hashes[row]
-        slot = (((value * _SPREAD) >> U64(32)) * size) >> U64(32)
+        slot = _home(value, size)
         tag = value << U64(32)
         while slots[slot] and (slots[slot] & _HIGH != tag or known[(slots[slot] & _LOW) - U64(1)] != value):
             slot = slot + U64(1) if slot + U64(1) < size else U64(0)

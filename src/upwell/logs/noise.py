@@ -11,11 +11,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from upwell.arrays import Array, is_sorted, stable_order
+from upwell.arrays import Array, is_sorted, read_only
 from upwell.clock import DAY, HOUR, MINUTE, SECOND
+from upwell.compiled import kernel
 from upwell.logs.events import with_believable_results, with_values
 from upwell.logs.rules import DUPLICATE, EVENT
 from upwell.logs.searches import UNKNOWN_USER, Flag
+from upwell.ordering import stable_order
 
 _REQUEST_RULES = {
     EVENT: Flag.EVENT,
@@ -181,26 +183,27 @@ def _repeats(suspects: pl.DataFrame) -> pl.Series:
 def _screen(persons: Array, times: Array, known: Array) -> tuple[Array, Array]:
     """Rows within a typing pause of another by the same person, and rows of persons with many.
 
-    Persons are told apart by their high bits only. Two that share them are needlessly looked at, and no more.
+    Persons are told apart by their slot in a table only. Two that share one are needlessly looked at, and no more.
     """
-    row_bits = np.uint64(len(times).bit_length())
-    packed = (persons * _SPREAD) >> row_bits << row_bits
-    packed |= np.arange(len(times), dtype=np.uint64)
-    packed = packed if known.all() else packed[known]
-    packed.sort()
-
-    def alike(distance: int) -> Array:
-        return np.flatnonzero((packed[distance:] ^ packed[:-distance]) >> row_bits == 0)
-
-    def rows(positions: Array) -> Array:
-        return (packed[positions] & ((np.uint64(1) << row_bits) - np.uint64(1))).view(np.int64)
-
+    bits = len(times).bit_length()
+    slots = (persons * _SPREAD) >> np.uint64(64 - bits)
     hasty, busy = np.zeros(len(times), bool), np.zeros(len(times), bool)
-    pairs = alike(1)
-    earlier, later = rows(pairs), rows(pairs + 1)
-    soon = times[later] - times[earlier] <= _TYPING_PAUSE
-    hasty[earlier[soon]] = hasty[later[soon]] = True
-    runs = alike(_LEAST_KEYS_OF_A_PROXY)
-    for step in range(_LEAST_KEYS_OF_A_PROXY + 1):
-        busy[rows(runs + step)] = True
+    latest, counts = np.full(1 << bits, -1, np.int32), np.zeros(1 << bits, np.uint8)
+    _mark(slots, read_only(times), known, latest, counts, hasty, busy)
     return hasty, busy
+
+
+@kernel
+def _mark(slots: Array, times: Array, known: Array, latest: Array, counts: Array, hasty: Array, busy: Array) -> None:
+    recent = 0
+    for row in range(len(slots)):
+        if known[row]:
+            while times[recent] < times[row] - _TYPING_PAUSE:
+                recent += 1
+            slot = slots[row]
+            if latest[slot] >= recent:
+                hasty[latest[slot]] = hasty[row] = True
+            latest[slot] = row
+            counts[slot] += counts[slot] <= _LEAST_KEYS_OF_A_PROXY
+    for row in range(len(slots)):
+        busy[row] = known[row] & (counts[slots[row]] > _LEAST_KEYS_OF_A_PROXY)

@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from upwell.arrays import Array, read_only, run_starts, stable_order
+from upwell.arrays import Array, read_only, run_starts
 from upwell.compiled import kernel
 from upwell.logs.searches import UNKNOWN_USER
 from upwell.numbering import Numbering
+from upwell.ordering import stable_order
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from upwell.arrays import stable_order, to_numpy
+from upwell.arrays import to_numpy
 from upwell.clock import DAY
 from upwell.errors import UpwellError
 from upwell.logs.noise import Cleaned
@@ -17,6 +17,7 @@ from upwell.novelty.first_sight import FirstSights
 from upwell.novelty.repeats import repeat_tables
 from upwell.novelty.series import Lives
 from upwell.numbering import Numbering
+from upwell.ordering import stable_order
 from upwell.parallel import in_order
 from upwell.pipeline.view import View
 from upwell.text.keys import fingerprints, key_texts

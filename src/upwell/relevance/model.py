@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from upwell.arrays import Array, run_starts, stable_order
+from upwell.arrays import Array, run_starts
 from upwell.errors import UpwellError
 from upwell.feedback import warn
 from upwell.files.sources import Source
@@ -75,7 +75,7 @@ class Model:
         signals, queries = parse_signals(pairs, self.design.kinds), pairs.query_numbers()
         if pairs.ids.is_empty():
             raise UpwellError(f"{pairs.source} has no rows to score.")
-        order = stable_order(queries)
+        order = np.argsort(queries, kind="stable")
         starts, back = run_starts(queries[order]), np.argsort(order)
         features = self.design.matrix(signals[order], starts)
         # Rounding to float32 makes equal rows tie exactly, and is all the precision that engines have.

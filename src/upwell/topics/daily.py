@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from upwell.arrays import Array, stable_order
+from upwell.arrays import Array
 from upwell.clock import DAY, HOUR, MINUTE
 from upwell.logs.searches import UNKNOWN_USER
 from upwell.novelty.series import Lives, totals
 from upwell.numbering import Numbering
+from upwell.ordering import stable_order
 from upwell.text.hashing import hash_strings
 
 _REWORDING_GAP = 10 * MINUTE

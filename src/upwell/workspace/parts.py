@@ -12,8 +12,9 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from upwell.arrays import is_sorted, run_starts, stable_order, to_arrow, to_numpy
+from upwell.arrays import is_sorted, run_starts, to_arrow, to_numpy
 from upwell.clock import DAY
+from upwell.ordering import stable_order
 from upwell.workspace.manifest import Part, PartDay
 from upwell.workspace.store import SEARCHES, Store
 
