@@ -23,7 +23,7 @@ def test_stable_order_matches_a_stable_sort(values):
     assert stable_order(np.array(values, np.int64)).tolist() == sorted(range(len(values)), key=values.__getitem__)
 
 
-@given(st.integers(1, 52), st.integers(-(2**40), 2**40))
+@given(st.integers(1, 62), st.integers(-(2**40), 2**40))
 def test_stable_order_matches_numpy_on_long_arrays(bits, low):
     values = low + np.random.default_rng(bits).integers(0, 2**bits, 1500).repeat(2)[::-1]
     assert np.array_equal(stable_order(values), np.argsort(values, kind="stable"))

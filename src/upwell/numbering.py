@@ -7,6 +7,8 @@ from upwell.compiled import inner, kernel, prefetch
 
 U64 = np.uint64
 _AHEAD = 32
+_AMPLE = 1 << 21
+"""Spare room makes probes short and growth rare; a table larger than this gives some of it up to save memory."""
 _SPREAD = U64(0x9E3779B97F4A7C15)
 _HIGH, _LOW = U64(0xFFFFFFFF00000000), U64(0xFFFFFFFF)
 
@@ -36,7 +38,7 @@ class Numbering:
             (early, first), (late, later_first) = self.add(hashes[:room]), self.add(hashes[room:])
             return np.concatenate([early, late]), np.concatenate([first, later_first + room])
         known, self._count = self.hashes, 0
-        self._allocate(max(2 * len(known), len(known) + len(hashes)))
+        self._allocate(len(known) + max(len(hashes), len(known) // 2, min(len(known), _AMPLE)))
         for start in range(0, len(known), 1 << 20):
             self._probe(known[start : start + (1 << 20)], adding=True)
         return self._probe(hashes, adding=True)
@@ -46,8 +48,7 @@ class Numbering:
         return self._probe(hashes, adding=False)[0]
 
     def _allocate(self, room: int) -> None:
-        # Spare slots make probes short; a large table gives some of them up to save memory.
-        self._slots = np.zeros(room + max(room // 2, min(room, 1 << 21)) + 2, U64)
+        self._slots = np.zeros(room + max(room // 4, min(room, _AMPLE)) + 2, U64)
         self._hashes = np.empty(room, U64)
 
     def _probe(self, hashes: Array, adding: bool) -> tuple[Array, Array]:

@@ -15,8 +15,11 @@ def stable_order(values: Array) -> Array:
         return np.arange(len(values))
     low, row_bits = int(values.min()), len(values).bit_length()
     bits = (int(values.max()) - low).bit_length()
-    if bits + row_bits > 63 or len(values) < _LEAST_ROWS:
+    if len(values) < _LEAST_ROWS:
         return np.argsort(values, kind="stable")
+    if bits + row_bits > 63:
+        by_low_half = stable_order(values & 0xFFFFFFFF)
+        return by_low_half[stable_order(values[by_low_half] >> 32)]
     packed, spare = (values - low).astype(np.int64, copy=False), np.empty(len(values), np.int64)
     packed <<= row_bits
     packed |= np.arange(len(values))

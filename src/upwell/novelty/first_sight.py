@@ -29,6 +29,11 @@ class FirstSights:
     def __len__(self) -> int:
         return len(self._numbering)
 
+    @property
+    def keys(self) -> Array:
+        """By number."""
+        return self._numbering.hashes
+
     def find(self, keys: Array) -> Array:
         """The number of each key, or -1."""
         return self._numbering.find(keys)

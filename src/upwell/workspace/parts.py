@@ -104,8 +104,8 @@ def _read_part(store: Store, part: Part, first_day: int, last_day: int, extra: C
         if edges[-1] < part.start + part.rows:
             raise ValueError("the manifest counts other rows")
         groups = range(bisect_right(edges, start) - 1, bisect_left(edges, end))
-        with pa.memory_map(str(path)) as mapped:
-            file = pq.ParquetFile(mapped, metadata=metadata, page_checksum_verification=True, pre_buffer=False)
+        with pa.OSFile(str(path)) as stream:
+            file = pq.ParquetFile(stream, metadata=metadata, page_checksum_verification=True, pre_buffer=False)
             columns = [*BASIC_COLUMNS, *(name for name in extra if name in names)]
             table = file.read_row_groups(groups, columns, use_threads=False)
     return table.slice(start - edges[groups[0]], end - start)
