@@ -15,7 +15,7 @@ def test_from_judgements_to_a_run_and_an_export(command, tmp_path, monkeypatch):
     assert "title_score" in relevance("describe judged.csv").out
     compared = relevance("compare judged.csv --models tree,svm --folds 2 --json").rows
     assert {"model", "error", "auc", "ndcg@10"} <= compared[0].keys()
-    assert "The cost of --portable" in relevance("train judged.csv -o model --portable").err
+    assert "Without --portable" in relevance("train judged.csv -o model --portable").err
     assert sum(row["importance"] for row in relevance("importances model --json").rows) == pytest.approx(1)
     rows = relevance("predict model judged.csv --explain --run run.txt --json").rows
     assert list(rows[0])[:6] == ["query_id", "doc_id", "score", "probability", "relevant", "reasons"]

@@ -63,6 +63,11 @@ class Visit(NamedTuple):
     complaints: list
     requests: list
 
+    def follow(self, control):
+        """A bare click returns before the next page is there, so the next step could act on this one."""
+        with self.page.expect_event("load", timeout=120_000):
+            control.click(timeout=120_000)
+
     def drawn_charts(self, within="body"):
         """The number of visible charts, once all are drawn."""
         self.page.wait_for_load_state()

@@ -113,17 +113,14 @@ def test_the_pages_work_in_a_browser_and_go_back_in_time(url, visit):
     seen = visit(url)
     page = seen.page
     assert seen.serious_findings() == []
-    page.locator("#topics").get_by_role("link", name="kombucha").click()
-    page.wait_for_url("**/topics/*")
+    seen.follow(page.locator("#topics").get_by_role("link", name="kombucha"))
     assert seen.drawn_charts() == 2 and seen.serious_findings() == []
-    page.get_by_role("link", name="All topics").click()
+    seen.follow(page.get_by_role("link", name="All topics"))
     page.fill("[name=as_of]", "2026-02-05")
-    page.get_by_role("button", name="Go").click()
-    page.wait_for_url("**/?as_of=*")
+    seen.follow(page.get_by_role("button", name="Go"))
     assert "4 Feb 2026" in page.inner_text("header") and "pumpkin" not in page.inner_text("main")
-    page.get_by_role("link", name="Back to now").click()
-    page.get_by_role("link", name="Can I trust this?").click(timeout=120_000)
-    page.wait_for_url("**/trust")
+    seen.follow(page.get_by_role("link", name="Back to now"))
+    seen.follow(page.get_by_role("link", name="Can I trust this?"))
     assert seen.drawn_charts() == 2
     page.goto(f"{url}/docs")
     assert "/api/topics/{topic_id}/series" in page.inner_text("main") and seen.serious_findings() == []

@@ -139,7 +139,6 @@ def _tell(model: Model) -> None:
     )
     for full in others:
         note(
-            f"The cost of --portable: {100 * (own['error'] - full['error']):+.1f} points of error and "
-            f"{own['ndcg@10'] - full['ndcg@10']:+.3f} NDCG@10, against {full['error']:.1%} "
-            f"and {full['ndcg@10']:.3f} for the default model, which has query-group features."
+            f"Without --portable, which leaves out query-group features, they would be: error {full['error']:.1%}, "
+            f"NDCG@10 {full['ndcg@10']:.3f}, MAP {full['map']:.3f}."
         )
