@@ -1,6 +1,7 @@
 """Times whole processes side by side."""
 
-import os
+import json
+import resource
 import statistics
 import subprocess
 import sys
@@ -22,15 +23,14 @@ class Cost(NamedTuple):
 
 def run(*commands: Sequence[object]) -> Cost:
     """Run commands one after another: their total time, and the most memory that any of them held."""
-    started, peak = time.perf_counter(), 0
+    costs = []
     for command in commands:
-        process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-        messages = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"{command} failed:\n{messages.decode()}")
-        peak = max(peak, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
-    return Cost(time.perf_counter() - started, peak)
+        # On Linux a child's peak memory starts from its parent's, so a small process stands between.
+        done = subprocess.run([sys.executable, __file__, *map(str, command)], capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(f"{command} failed:\n{done.stderr}")
+        costs.append(Cost(*json.loads(done.stdout)))
+    return Cost(sum(cost.seconds for cost in costs), max(cost.peak_bytes for cost in costs))
 
 
 def compare(contestants: Mapping[str, Callable[[], Cost]], rounds: int) -> dict[str, Cost]:
@@ -40,3 +40,14 @@ def compare(contestants: Mapping[str, Callable[[], Cost]], rounds: int) -> dict[
         name: Cost(statistics.median(one[name].seconds for one in runs), max(one[name].peak_bytes for one in runs))
         for name in contestants
     }
+
+
+def _measure(command: Sequence[str]) -> Cost:
+    started = time.perf_counter()
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    return Cost(time.perf_counter() - started, peak * (1 if sys.platform == "darwin" else 1024))
+
+
+if __name__ == "__main__":
+    print(json.dumps(_measure(sys.argv[1:])))

@@ -8,24 +8,19 @@ import subprocess
 import sys
 import time
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
+import logs
+import polars as pl
 from harness import UPWELL, Cost, compare, run
+
+import upwell
 
 ROWS = 20_000_000
 
 
 def made(kind: str, options: argparse.Namespace, rows: int) -> Path:
-    """In another process: on Linux a child's peak memory starts from its parent's."""
-    with get_context("spawn").Pool(1) as pool:
-        return pool.apply(_make, (kind, options.shared, options.scratch, rows))
-
-
-def _make(kind: str, shared: Path, scratch: Path, rows: int) -> Path:
-    import logs
-
-    return getattr(logs, f"{kind}_log")(shared, scratch, rows)
+    return getattr(logs, f"{kind}_log")(options.shared, options.scratch, rows)
 
 
 def ingest_and_series(kind: str, rows: int, options: argparse.Namespace) -> None:
@@ -45,10 +40,6 @@ def ingest_and_series(kind: str, rows: int, options: argparse.Namespace) -> None
 
 
 def history(options: argparse.Namespace) -> None:
-    import polars as pl
-
-    import upwell
-
     log = made("plain", options, ROWS)
     column = pl.read_csv(log, columns=["query"])["query"].unique()
     rates: dict[str, list[list[float]]] = {"abloom": [], "upwell, column": [], "upwell, list": []}
@@ -79,8 +70,8 @@ def _seconds(step, strings) -> float:
 
 
 def commands(options: argparse.Namespace) -> None:
-    logs = sorted((options.shared / "data" / "logs" / "bestbuy").glob("*.csv"))
-    scan = partial(run, [UPWELL, "scan", *logs, "--as-of", "2011-10-01"])
+    parts = sorted((options.shared / "data" / "logs" / "bestbuy").glob("*.csv"))
+    scan = partial(run, [UPWELL, "scan", *parts, "--as-of", "2011-10-01"])
     for name, cost in compare({"scan": scan, "--help": partial(run, [UPWELL, "--help"])}, options.rounds).items():
         print(f"{name}: {cost}")
 

@@ -8,8 +8,11 @@ import time
 from functools import partial
 from pathlib import Path
 
+import polars as pl
 from harness import UPWELL, Cost, compare, run
 from pipeline import made
+
+import upwell
 
 DAILY_ROWS = 100_000
 
@@ -29,8 +32,6 @@ def large(options: argparse.Namespace) -> None:
 
 def daily(options: argparse.Namespace) -> None:
     """The generator's 56 days are stretched to 91, all alike."""
-    import polars as pl
-
     log = pl.read_csv(made("plain", options, 91 * DAILY_ROWS), try_parse_dates=True)
     log = log.with_columns(time=pl.col("time").min() + (pl.col("time") - pl.col("time").min()) * (91 / 56))
     log = log.with_columns(day=(pl.col("time") - pl.col("time").min()).dt.total_days() + 1)
@@ -58,10 +59,6 @@ def daily(options: argparse.Namespace) -> None:
 
 
 def history(options: argparse.Namespace) -> None:
-    import polars as pl
-
-    import upwell
-
     def numbered(start: int) -> pl.Series:
         return "query " + pl.int_range(start, start + 10_000_000, eager=True).cast(pl.String)
 

@@ -17,6 +17,9 @@ from upwell.feedback import note
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# Kernels allocate nothing, so they need not count references to arrays, which is slow in an inner loop.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
 
 class _QuickCache(FunctionCache):  # type: ignore[misc]
     """Before it loads cached code, Numba imports its whole compiler and SciPy, which only compiling needs."""
@@ -27,8 +30,8 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
 
 
 def kernel(function: F) -> F:
-    """Compile a function that sees only arrays and numbers."""
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    """Compile a function that sees only arrays and numbers, and makes no array."""
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     # With no folder to write to, Numba refuses to cache, and each run compiles afresh.
     with suppress(RuntimeError):
         compiled._cache = _QuickCache(function)
@@ -37,8 +40,7 @@ def kernel(function: F) -> F:
 
 def inner(function: F) -> F:
     """Compile a function that only kernels call. Having no Python wrapper, it compiles faster."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return cast(F, numba.njit(error_model="numpy", **options)(function))
+    return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
 def _load_word(typing_context: Any, data: Any, index: Any) -> Any:

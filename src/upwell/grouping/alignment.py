@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from upwell.arrays import Array
-from upwell.compiled import inner, kernel
+from upwell.compiled import inner, kernel, trailing_zeros
 from upwell.grouping.sparse import Ragged, in_slices
 from upwell.grouping.typos import SAME, distance, is_typo, trigram_overlap
 from upwell.grouping.vocabulary import DIGITS, FILLER, GLYPHS, MARK, MOST_LETTERS, MOST_WORDS, WORD
@@ -37,6 +37,7 @@ FRESH = 1024
 _whole: Any = np.int64
 
 _RIGHT = MOST_WORDS + 1
+_STEM_BUCKETS = 1024
 _LONGEST_RUN = 5
 _RIGHT_TEXT = _LONGEST_RUN * MOST_LETTERS + 4
 _LEAST_OVERLAP, _MOST_ODD_LETTERS = 0.6, 4
@@ -52,7 +53,9 @@ def align(words: Ragged, facts: Array, letters: Array, left: Array, right: Array
 
     def fill(part: slice) -> None:
         slots, text = np.zeros(2 * _RIGHT, FACTS), np.zeros(2 * _RIGHT_TEXT, np.uint32)
-        _align(*words, facts, letters, left[part], right[part], trusted[part], slots, text, likeness[part])
+        places = np.zeros(_STEM_BUCKETS, np.uint64)
+        pairs = left[part].astype(np.int64, copy=False), right[part].astype(np.int64, copy=False)
+        _align(*words, facts, letters, *pairs, trusted[part], slots, text, places, likeness[part])
 
     in_slices(fill, len(left))
     return likeness
@@ -71,16 +74,18 @@ def cosine(likeness: Array) -> Array:
 @kernel
 def _align(
     starts: Array, words: Array, facts: Array, letters: Array, left: Array, right: Array, trusted: Array,
-    slots: Array, text: Array, likeness: Array,
+    slots: Array, text: Array, places: Array, likeness: Array,
 ) -> None:  # fmt: skip
     for pair in range(len(left)):
         result, right_slot = likeness[pair], _whole(_RIGHT)
         left_end = _load(starts, words, facts, left[pair], slots, _whole(0))
         right_end = _load(starts, words, facts, right[pair], slots, right_slot)
-        _match_stems(slots, left_end, right_end, result)
+        _match_stems(slots, left_end, right_end, places, result)
         for a in range(left_end):
             for b in range(right_slot, right_end):
-                if slots[a]["free"] == 1 and slots[b]["free"] == 1:
+                if slots[a]["free"] != 1 or slots[a]["kind"] >= DIGITS:
+                    break
+                if slots[b]["free"] == 1 and slots[b]["kind"] < DIGITS:
                     _match_spellings(slots, letters, text, a, b, trusted[pair], result)
                 if slots[a]["free"] == 1 and slots[b]["free"] == 1:
                     short, long = (a, b) if slots[a]["size"] < slots[b]["size"] else (b, a)
@@ -104,10 +109,16 @@ def _load(starts: Array, words: Array, facts: Array, row: int, slots: Array, end
 
 
 @inner
-def _match_stems(slots: Array, left_end: int, right_end: int, result: Array) -> None:
+def _match_stems(slots: Array, left_end: int, right_end: int, places: Array, result: Array) -> None:
+    """`places` has, for each bucket of stems, a bit for each word on the right. It is left blank again."""
     last = 0
+    for b in range(_RIGHT, right_end):
+        places[slots[b]["stem"] % _STEM_BUCKETS] |= np.uint64(1) << np.uint64(b - _RIGHT)
     for a in range(left_end):
-        for b in range(_RIGHT, right_end):
+        untried = places[slots[a]["stem"] % _STEM_BUCKETS]
+        while untried:
+            b = _RIGHT + trailing_zeros(untried)
+            untried &= untried - np.uint64(1)
             word, other = slots[a], slots[b]
             if word["stem"] == other["stem"] and other["free"] == 1:
                 word["free"] = other["free"] = 0
@@ -123,6 +134,8 @@ def _match_stems(slots: Array, left_end: int, right_end: int, result: Array) -> 
                 )
                 last = b
                 break
+    for b in range(_RIGHT, right_end):
+        places[slots[b]["stem"] % _STEM_BUCKETS] = 0
 
 
 @inner
@@ -131,8 +144,6 @@ def _match_spellings(slots: Array, letters: Array, text: Array, a: int, b: int, 
     a_end, b_end = a + 1, b + 1
     a_size, b_size = _whole(slots[a]["size"]), _whole(slots[b]["size"])
     a_letters, b_letters = slots[a]["alphabet"], slots[b]["alphabet"]
-    if slots[a]["kind"] >= DIGITS or slots[b]["kind"] >= DIGITS:
-        return
     while a_end - a + b_end - b <= _LONGEST_RUN + 1 and (a_end == a + 1 or b_end == b + 1):
         word = slots[a_end if a_size < b_size else b_end]
         growing = (a_size != b_size) & (word["free"] == 1) & (word["kind"] < DIGITS)
