@@ -1,6 +1,5 @@
 """Puts a timeline's times on the forecasts' axis, and says when models are refitted."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -59,16 +58,9 @@ class Calendar:
 
     def after(self, periods: int) -> "Calendar":
         """As things stood after the log's first so many periods, before anybody's edits."""
-        timeline, last_day = self.timeline, self.last_day_before(self.start_of(periods))
-
-        def tables(name: str, first_day: int | None = None) -> Iterator[pl.DataFrame]:
-            for table in timeline.tables(name, first_day):
-                if len(table) and not len(table := table.filter(pl.col("day") <= last_day)):
-                    return
-                yield table
-
+        timeline = self.timeline
         now = timeline.period.after(timeline.start, periods) if self.counted else self.start_of(periods)
-        return Calendar(Timeline.assemble(tables, timeline.period, timeline.start, now, timeline.history_keys))
+        return Calendar(timeline.rewound(self.last_day_before(self.start_of(periods)), now))
 
     def site(self, hours: pl.DataFrame | None = None) -> Site:
         """`hours` (`hour, site`) adds detail to the latest days."""

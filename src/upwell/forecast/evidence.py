@@ -43,9 +43,8 @@ class Evidence:
         """A sample of earlier topics, with outcomes at every rung."""
         calendar, timeline = self.calendar, self.calendar.timeline
         periods = self._affordable("keys", _MOST_TOTALS, 2 * PERIODS, LONGEST_LAG + PERIODS)
-        people = timeline.sums("people", min(timeline.periods, periods))
-        bars = entry_bars(people, timeline.keys)
-        studied = (people >= bars)[timeline.topics]
+        topics, bars = entry_bars(timeline.sums("people", min(timeline.periods, periods)), timeline.keys)
+        studied = timeline.rows_of(topics) >= 0
 
         since = self._detailed_from(_LEAST_DETAILED_DAYS + 4, min(periods, _MOST_DETAILED_DAYS))
         earliest = calendar.start_of(max(0, timeline.periods - periods + PERIODS // 2))
@@ -54,7 +53,7 @@ class Evidence:
             self._past(studied, timeline.topics, periods + self._year, since, PHASE, origins),
             Lineage.of(timeline.tables("changes"), studied),
             timeline.keys[studied],
-            bars[timeline.topics[studied]],
+            bars[np.searchsorted(topics, timeline.topics[studied])],
             {origin: calendar.last_day_before(origin) for origin in origins},
         ).lessons(calendar.axis.rungs)
 

@@ -30,16 +30,17 @@ def lots(keys: Array, salt: int = 0) -> Array:
     return np.asarray(((mixed >> np.uint64(11)) + 1) / 2.0**53)
 
 
-def entry_bars(people: Array, keys: Array) -> Array:
-    """For each topic, the people it must have had before a moment to be learned from then.
+def entry_bars(people: Array, keys: Array) -> tuple[Array, Array]:
+    """The topics that have passed their bar, and the bars: the people that each needs before it is learned from.
 
     Bars are drawn by lot, so low that large topics are well represented and so high that few topics ever pass.
     As a bar looks only at what came before the moment, topics that then grew are not favoured.
     """
-    bars, possible = np.full(len(people), np.inf), np.flatnonzero(people >= 2)
+    possible = np.flatnonzero(people >= 2)
     draws = lots(keys[possible]) ** 3
-    bars[possible] = np.maximum(2, draws * _threshold(people[possible] / draws, _MOST_TOPICS))
-    return bars
+    bars = np.maximum(2, draws * _threshold(people[possible] / draws, _MOST_TOPICS))
+    passing = people[possible] >= bars
+    return possible[passing], bars[passing]
 
 
 def moments(start: int, now: int, axis: Axis, detailed_from: int) -> list[int]:

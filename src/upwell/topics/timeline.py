@@ -61,16 +61,34 @@ class Timeline:
                 arrays.append(table[name].to_numpy())
         # Each column's pieces are let go of before the next is joined.
         key, first_seen, novel = (np.concatenate(pieces.pop(name)) for name in list(pieces))
+        return replace(self, keys=key, first_seen=first_seen, novel=novel)._changed(changes)
+
+    def rewound(self, last_day: int, now: int) -> "Timeline":
+        """As it stood after an earlier day, before anybody's edits."""
+
+        def tables(name: str, first_day: int | None = None) -> Iterator[pl.DataFrame]:
+            for table in self.tables(name, first_day):
+                if len(table) and not len(table := table.filter(pl.col("day") <= last_day)):
+                    return
+                yield table
+
+        known = np.searchsorted(self.first_seen, (last_day + 1) * DAY)
+        sights = {name: getattr(self, name)[:known] for name in ("keys", "first_seen", "novel")}
+        links = {name: getattr(self, name)[:0] for name in ("topics", "via", "variant")}
+        return replace(self, tables=tables, now=now, **sights, **links)._changed(tables("changes"))
+
+    def _changed(self, changes: Iterable[pl.DataFrame]) -> "Timeline":
+        """Keys that have no topic yet start out alone."""
         topics, via = (
-            np.concatenate([old, np.arange(len(old), len(key), dtype=NUMBER)]) for old in (self.topics, self.via)
+            np.concatenate([old, np.arange(len(old), len(self.keys), dtype=NUMBER)]) for old in (self.topics, self.via)
         )
-        variant = np.concatenate([self.variant, np.zeros(len(key) - len(self.keys), bool)])
+        variant = np.concatenate([self.variant, np.zeros(len(self.keys) - len(self.variant), bool)])
         for table in changes:
             # Of several rows for one key, NumPy assigns the last.
             changed = table["number"].to_numpy()
             topics[changed], via[changed], variant[changed] = table["topic"], table["via"], table["variant"]
         _follow_merges(topics)
-        return replace(self, keys=key, first_seen=first_seen, novel=novel, topics=topics, via=via, variant=variant)
+        return replace(self, topics=topics, via=via, variant=variant)
 
     @cached_property
     def periods(self) -> int:
