@@ -117,7 +117,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     _keep_freed_memory()
     # Loading libraries makes many objects and no garbage, and taking them apart at exit is wasted time too.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     status = run()
     gc.freeze()
     sys.exit(status)
