@@ -96,3 +96,10 @@ def test_a_topic_of_one_off_queries_is_labelled_by_the_words_they_share(ingested
 def test_without_user_ids_a_query_needs_three_searches(ingested):
     log = pl.concat([grocery(30), demand("kombucha", [3], 29), demand("saffron", [2], 29)]).drop("user")
     assert ingested(log).topics().select("label", "users").rows() == [("kombucha", None)]
+
+
+def test_a_time_centuries_after_the_log_is_refused(ingested):
+    workspace = ingested(grocery(20))
+    assert workspace.topics(as_of="2030-01-01").is_empty()
+    with pytest.raises(upwell.UpwellError, match="over a century after the last search"):
+        workspace.topics(as_of="9026-01-01")

@@ -173,3 +173,12 @@ def test_damage_and_newer_formats_are_named(ingested, write, tmp_path):
     with pytest.raises(UpwellError, match="is missing"):
         workspace.ingest(grocery(1))
     assert part.exists()
+
+
+def test_an_ingest_with_another_stemmer_says_so(tmp_path, notes):
+    workspace, manifest = upwell.Workspace(tmp_path), tmp_path / "manifest.json"
+    workspace.ingest(grocery(2))
+    assert "PyStemmer" not in notes.text
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"stemmer_version": "2.2.0"}))
+    workspace.ingest(grocery(3))
+    assert "was made with PyStemmer 2.2.0" in notes.text

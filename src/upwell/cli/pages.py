@@ -1,7 +1,7 @@
 """Commands that make pictures."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -60,14 +60,17 @@ def demo(
     every: Every = False,
 ) -> None:
     """Scan a simulated shop's log and write its report, to see what Upwell does."""
-    output, sequels = to.open(), list[Any]()
-    topics = upwell.demo(report, on_sequel=sequels.append if output.for_person else None)
-    output.emit(topics, lambda table: show_topics(table, every, "Rising topics in a simulated log"))
-    for gaps, pairs, before, after in sequels:
-        print()
-        show_gaps(gaps, title="Rising demand that this shop will fail")
-        print(f"A ranking learned from its clicks ({pairs:,} judged pairs) lifts NDCG@10 on held-out queries")
-        print(f"from {before:.2f} to {after:.2f}. Open {report} to see the topics.")
+    from upwell.api.demo import tour
+
+    if not (output := to.open()).for_person:
+        output.emit(upwell.demo(report))
+        return
+    topics, gaps, pairs, before, after = tour(report)
+    show_topics(topics, every, "Rising topics in a simulated log")
+    print()
+    show_gaps(gaps, title="Rising demand that this shop will fail")
+    print(f"A ranking learned from its clicks ({pairs:,} judged pairs) lifts NDCG@10 on held-out queries")
+    print(f"from {before:.2f} to {after:.2f}. Open {report} to see the topics.")
 
 
 COMMANDS: Commands = {Panel.DAILY: [report, serve, demo]}

@@ -49,7 +49,7 @@ def open_table(
     if isinstance(source, File):
         return choose(FORMATS, (format or format_of(source, encoding)).lower(), "format")(source, expected, encoding)
     if not isinstance(source, str | os.PathLike):
-        return frame_table(source, "The frame")
+        return frame_table(source, "DataFrame")
     return join_tables(files_of(source), partial(open_table, expected=expected, format=format, encoding=encoding))
 
 

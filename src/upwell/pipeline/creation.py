@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from upwell.clock import DAY, Duration, format_duration, parse_duration
 from upwell.errors import UpwellError
-from upwell.feedback import note
+from upwell.feedback import note, warn
 from upwell.pipeline.view import Span, View
 from upwell.settings import Settings
 from upwell.text.keys import KEY_VERSION
@@ -24,6 +24,11 @@ def open_or_create(
     language = language and check_language(language)
     manifest = store.find_manifest() or Manifest(language or "english", KEY_VERSION, STEMMER_VERSION)
     _require_same(store, "--language", manifest.language, language)
+    if manifest.language != "none" and manifest.stemmer_version.split(".")[:2] != STEMMER_VERSION.split(".")[:2]:
+        warn(
+            f"{store.root} was made with PyStemmer {manifest.stemmer_version}, and this is {STEMMER_VERSION}. Words "
+            "whose stems have changed will look new; install that version, or ingest into a new workspace."
+        )
     if sample is not None:
         share = _parse_share(sample)
         if manifest.sources:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import polars as pl
 
 from upwell.clock import DAY
+from upwell.errors import UpwellError
 from upwell.feedback import progress
 from upwell.grouping.engine import GROUPING_VERSION, Grouper
 from upwell.novelty.first_sight import FirstSights
@@ -23,6 +24,8 @@ from upwell.workspace.derived import Derived, Piece, checked, day_digests, diges
 from upwell.workspace.store import DERIVED
 
 _RECORD_VERSION = 3
+_LONGEST_SILENCE_DAYS = 36_525
+"""Work grows with the days up to T, so a mistyped year is refused."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,8 @@ def state_at(view: View, method: str, semantic: str | None, to_go_on: bool = Fal
 
     new_grouper()
     view.require_compatible_settings()
+    if view.now // DAY - view.days[-1].day > _LONGEST_SILENCE_DAYS:
+        raise UpwellError(f"--as-of {view.describe(view.now)} is over a century after the last search; check the year.")
     derived, open_day = _derived(view, method, semantic), view.open_day
     days = [day.day for day in view.days if day.day * DAY < view.now and day.day != open_day]
     last_day = days[-1] if days else view.days[0].day - 1

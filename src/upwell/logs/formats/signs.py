@@ -3,7 +3,6 @@
 import polars as pl
 
 PAGE_NAMES = ("page", "page number", "page num", "page no")
-OFFSET_NAMES = ("offset", "start", "from")
 
 _CRAWLERS = (
     r"bot\b|bot[-_/;]|crawl|spider|slurp|scrap|archiver|fetcher|preview|externalhit|externalagent|headless",
