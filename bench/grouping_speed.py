@@ -12,41 +12,31 @@ import resource
 import runpy
 import sys
 import time
-from collections.abc import Callable
 from itertools import count, islice
-from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 
+import numpy as np
+import polars as pl
 from harness import UPWELL, run
+from logs import plain_log
+
+import upwell
+from upwell.grouping.batch import DAY, Batch
+from upwell.grouping.engine import Grouper
+from upwell.numbering import Numbering
+from upwell.text.keys import fingerprints
 
 PAPER_QUERIES = 16_800_000
 
 
-def apart(work: Callable[..., Path], *arguments: object) -> Path:
-    """In another process: on Linux a child's peak memory starts from its parent's."""
-    with get_context("spawn").Pool(1) as pool:
-        return pool.apply(work, arguments)
-
-
 def speller(shared: Path):
     """The benchmark log's own way from an id to a query."""
-    import numpy as np
-
     spell, rng = runpy.run_path(str(shared / "bench" / "make_log.py"))["spell"], np.random.default_rng(0)
     return lambda ids: spell(ids, rng).alias("query")
 
 
-def make_log(shared: Path, scratch: Path) -> Path:
-    from logs import plain_log
-
-    return plain_log(shared, scratch, 2_000_000)
-
-
 def make_distinct(shared: Path, scratch: Path) -> Path:
-    import numpy as np
-    import polars as pl
-
     path, spell, step = scratch / "distinct.csv", speller(shared), 2_000_000
     if not path.exists():
         parts = [spell(np.arange(start, start + step)).str.to_lowercase() for start in range(0, 12 * step, step)]
@@ -57,27 +47,20 @@ def make_distinct(shared: Path, scratch: Path) -> Path:
 
 
 def peer(shared: Path, scratch: Path) -> None:
-    log = apart(make_log, shared, scratch)
+    log = plain_log(shared, scratch, 2_000_000)
     ours = [UPWELL, "cluster", log, "-o", scratch / "clusters.parquet"]
     run(ours)
-    upwell, theirs = run(ours), run([sys.executable, shared / "bench" / "peers.py", "cluster", log])
-    print(f"upwell {upwell}\npeer   {theirs}\n{theirs.seconds / upwell.seconds:.1f} times as fast")
+    own, theirs = run(ours), run([sys.executable, shared / "bench" / "peers.py", "cluster", log])
+    print(f"upwell {own}\npeer   {theirs}\n{theirs.seconds / own.seconds:.1f} times as fast")
 
 
 def paper(shared: Path, scratch: Path) -> None:
-    queries = apart(make_distinct, shared, scratch)
+    queries = make_distinct(shared, scratch)
     print(f"{PAPER_QUERIES:,} queries", run([UPWELL, "cluster", queries, "-o", scratch / "clusters.parquet"]))
 
 
 def simulated_days(shared: Path, searches: int):
     """Days drawn as in make_log.py: three fifths from a Zipf head, the rest one-offs."""
-    import numpy as np
-    import polars as pl
-
-    from upwell.grouping.batch import DAY, Batch
-    from upwell.numbering import Numbering
-    from upwell.text.keys import fingerprints
-
     spell, rng, seen, totals = speller(shared), np.random.default_rng(0), Numbering(), []
     for day in count():
         head = ((8 * searches) ** rng.random(searches)).astype(np.int64)
@@ -92,8 +75,6 @@ def simulated_days(shared: Path, searches: int):
 
 def advance_through(shared: Path, scratch: Path, searches: int, days: int) -> list[float]:
     """The CPU seconds that each day takes from disk to disk. Prints those of a small batch after the last."""
-    from upwell.grouping.engine import Batch, Grouper
-
     folder, seconds = scratch / "grouper", []
     Grouper("english").save(folder)
     for batch in islice(simulated_days(shared, searches), days):
@@ -121,11 +102,6 @@ def large(shared: Path, scratch: Path) -> None:
 
 
 def awkward(shared: Path, scratch: Path) -> None:
-    import numpy as np
-    import polars as pl
-
-    import upwell
-
     spell, rng = speller(shared), np.random.default_rng(0)
 
     def chinese(size: int) -> pl.Series:

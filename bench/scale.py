@@ -91,17 +91,21 @@ def cluster(options: argparse.Namespace) -> None:
         "backtest of Best Buy": (best_buy, ["backtest", "-w", folder, "--models", "auto", "last"]),
         "relevance compare": (None, ["relevance", "compare", judged, "--models", "portable", "--folds", "4"]),
     }
+
+    def afresh(log: Path | None, arguments: list[object]) -> Cost:
+        shutil.rmtree(folder, ignore_errors=True)
+        if log is not None:
+            run([UPWELL, "ingest", log, "-w", folder])
+        return run([UPWELL, *arguments, "--scheduler", address])
+
     processes = [start([dask, "scheduler", "--port", "8799", *local])]
     try:
         for core in (0, 1):
             worker = [dask, "worker", address, "--nthreads", "1", "--no-nanny", "--memory-limit", "0", *local]
             processes.append(start(["taskset", "--cpu-list", str(core), *worker]))
             time.sleep(5)
-            for name, (log, arguments) in [("warming", (None, ["ingest", small_log, "-w", folder])), *jobs.items()]:
-                shutil.rmtree(folder, ignore_errors=True)
-                if log is not None:
-                    run([UPWELL, "ingest", log, "-w", folder])
-                print(f"{core + 1} workers, {name}: {run([UPWELL, *arguments, '--scheduler', address])}")
+            for name, cost in compare({name: partial(afresh, *job) for name, job in jobs.items()}, 1).items():
+                print(f"{core + 1} workers, {name}: {cost}")
     finally:
         for process in processes:
             process.kill()
