@@ -5,7 +5,8 @@ from sklearn.datasets import dump_svmlight_file
 
 from upwell import relevance
 from upwell.errors import UpwellError
-from upwell.relevance.inputs.reading import Reading, read_labelled
+from upwell.relevance.inputs.labelled import read_labelled
+from upwell.relevance.inputs.reading import Reading
 from upwell.relevance.inputs.signals import choose_signals, parse_signals
 
 

@@ -13,8 +13,9 @@ from upwell.feedback import counted, note, warn
 from upwell.files.columns import QUERY_NAMES, listing, match_column
 from upwell.files.sources import Source
 from upwell.relevance.inputs.cells import as_text
+from upwell.relevance.inputs.columns import DOCUMENT_ALIASES, QUERY_ALIASES
 from upwell.relevance.inputs.pairs import Pairs
-from upwell.relevance.inputs.reading import DOCUMENT_ALIASES, QUERY_ALIASES, Reading, has_labels, read_pairs, rereadable
+from upwell.relevance.inputs.reading import Reading, has_labels, read_pairs, rereadable
 
 
 def collect(judgements: Source, *, engine: str, definitions: DefinitionSource, **reading: Any) -> pl.DataFrame:
@@ -55,7 +56,7 @@ def _read(source: Source, reading: Reading) -> Pairs:
     pairs = read_pairs(source, reading, labelled=labelled)
     if "doc_id" not in pairs.names:
         raise UpwellError(f"{pairs.source} has no column of document ids; name it with --doc-column.")
-    pairs = pairs.where(pairs.keys().select(pl.all_horizontal(pl.all().is_not_null())).to_series())
+    pairs = pairs.with_both_ids()
     if not len(pairs):
         raise UpwellError(f"{pairs.source} has no pairs of query and document.")
     return pairs.without_repeats()

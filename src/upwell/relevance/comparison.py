@@ -20,8 +20,9 @@ from upwell.files.sources import Source
 from upwell.parallel import spread
 from upwell.relevance.features.scaling import parse_steps
 from upwell.relevance.inputs.cells import as_numbers, as_text
+from upwell.relevance.inputs.labelled import read_labelled
 from upwell.relevance.inputs.pairs import Pairs
-from upwell.relevance.inputs.reading import Reading, read_labelled
+from upwell.relevance.inputs.reading import Reading
 from upwell.relevance.judgements import Judgements, judgements_of
 from upwell.relevance.metrics import GAINS
 from upwell.relevance.models.catalogue import BASELINE, Choice

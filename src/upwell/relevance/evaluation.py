@@ -57,8 +57,7 @@ def evaluate(
 
 
 def _read_judged(qrels: Source, reading: Reading) -> pl.DataFrame:
-    pairs = read_pairs(qrels, reading, labelled=True)
-    pairs = pairs.where(pairs.keys().select(pl.all_horizontal(pl.all().is_not_null())).to_series())
+    pairs = read_pairs(qrels, reading, labelled=True).with_both_ids()
     return pairs.without_repeats().keys().with_columns(grade=pairs.labels)
 
 

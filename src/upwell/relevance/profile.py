@@ -15,8 +15,9 @@ from upwell.files.columns import listing
 from upwell.files.output import check_output
 from upwell.files.sources import Source
 from upwell.relevance.features.scaling import is_skewed, skewness
+from upwell.relevance.inputs.labelled import read_labelled
 from upwell.relevance.inputs.pairs import Pairs
-from upwell.relevance.inputs.reading import Reading, has_labels, read_labelled, read_pairs, rereadable
+from upwell.relevance.inputs.reading import Reading, has_labels, read_pairs, rereadable
 from upwell.relevance.inputs.signals import choose_signals, parse_signals
 from upwell.relevance.judgements import learning_threshold
 from upwell.relevance.leaks import find_leaks

@@ -14,8 +14,9 @@ from upwell.files.output import check_output
 from upwell.files.sources import Source
 from upwell.relevance.exporting.thresholds import engine_ready
 from upwell.relevance.features.scaling import parse_steps
+from upwell.relevance.inputs.labelled import read_labelled
 from upwell.relevance.inputs.letor import side_files
-from upwell.relevance.inputs.reading import Reading, read_labelled
+from upwell.relevance.inputs.reading import Reading
 from upwell.relevance.judgements import Judgements, judgements_of
 from upwell.relevance.metrics import GAINS, Truth, auc, calibration_error, reliability
 from upwell.relevance.model import Model

@@ -15,7 +15,7 @@ from upwell.pipeline.view import View
 from upwell.relevance.clicks.appeal import appraise
 from upwell.relevance.clicks.positions import Views, attention
 from upwell.relevance.clicks.tally import Tally, tally
-from upwell.relevance.inputs.reading import CLICK_EVIDENCE
+from upwell.relevance.inputs.columns import CLICK_EVIDENCE
 from upwell.settings import Viewing
 from upwell.text.personal import mask
 from upwell.topics.labels import phrasings

@@ -47,6 +47,9 @@ class Pairs:
             labels=None if self.labels is None else self.labels.filter(kept),
         )
 
+    def with_both_ids(self) -> "Pairs":
+        return self.where(self.keys().select(pl.all_horizontal(pl.all().is_not_null())).to_series())
+
     def repetition(self) -> str | None:
         """A message that names a pair which stands more than once, if there is one."""
         keys = self.keys()

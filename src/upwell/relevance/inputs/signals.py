@@ -9,8 +9,8 @@ from upwell.errors import UpwellError
 from upwell.feedback import note, warn
 from upwell.files.columns import listing, match_column
 from upwell.relevance.inputs.cells import as_numbers, as_text, is_plain, numeric_share
+from upwell.relevance.inputs.columns import DOCUMENT_ALIASES, QUERY_ALIASES
 from upwell.relevance.inputs.pairs import Pairs
-from upwell.relevance.inputs.reading import DOCUMENT_ALIASES, QUERY_ALIASES
 
 NUMBER, CATEGORY = "number", "category"
 
