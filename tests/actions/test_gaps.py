@@ -156,6 +156,11 @@ def test_stock_is_read_as_shops_write_it_or_else_is_unknown(notes):
     assert "ask us" in notes.text and "N/A" not in notes.text
 
 
+def test_a_catalog_may_have_headings_like_patterns():
+    table = pl.DataFrame({"^id$": [1], "^title$": ["Yuzu"], "^stock$": ["yes"]})
+    assert Catalog.read(table).products.rows() == [("1", "Yuzu", True)]
+
+
 def test_an_engine_is_not_asked_for_masks_and_may_refuse_a_query(ingested, receiver, notes):
     planted = {"kombucha (": 60, "yuzu": 20, "jo@example.com": 10}
     workspace = ingested(grocery(30), *(demand(query, [size] * 3, first_day=27) for query, size in planted.items()))

@@ -25,6 +25,7 @@ def test_a_file_names_scores_and_fields(written):
         ('{"fields": ["a", "a"]}', "defines 'a' more than once"),
         ("queries.a = '[1]'", "a should be one query"),
         ('fields = ["label"]', "taken for an id or the label"),
+        ("queries.'^a$'.match_all = {}", "named like a pattern"),
     ],
 )
 def test_a_mistake_is_named_before_the_engine_is_asked(written, text, message):

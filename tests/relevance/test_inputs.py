@@ -80,6 +80,14 @@ def test_every_kind_of_table_reads_alike(judged, tmp_path):
         assert read(source).equals(read(judged))
 
 
+def test_options_name_a_column_like_a_pattern_as_the_file_does(written):
+    source = written("a.csv", "^q$,*,^($,^a$,a,^n$\nx,d1,1,5,7,2\ny,d2,0,6,9,3\n")
+    roles = {"query_column": "^q$", "doc_column": "*", "label_column": "^($"}
+    table = read(source, **roles, ignore="^a$", categorical=["(^n$)"])
+    assert table.columns == ["query_id", "doc_id", "label", "a", "(^n$)"]
+    assert table.rows() == [("x", "d1", 1, 7, "2"), ("y", "d2", 0, 9, "3")]
+
+
 @pytest.mark.parametrize(("labels", "lowest"), [((0, 1), 1), ((1, 5), 5), ((-1, 1), 1), (("No", "yes"), 1)])
 def test_the_lowest_label_of_any_scale_is_the_irrelevant_one(judged, notes, labels, lowest):
     table = judged.with_columns(grade=pl.Series(labels).gather((judged["grade"] > 0).cast(int)))
@@ -95,6 +103,7 @@ def test_the_lowest_label_of_any_scale_is_the_irrelevant_one(judged, notes, labe
         ("qid,doc,x,label\na,1,1,1\na,2,2,0\n", "only one query"),
         ("qid,doc,x,label\na,1,1,1\n,2,2,0\n", "'qid' is empty in row 2"),
         ("qid,doc,x,label\na,1,1,good\nb,2,2,0\n", "'good'"),
+        ("qid,doc,*,(*),label\na,1,1,1,1\n", "columns named both"),
         ("qid,doc,x\na,1,1\n", "--label-column"),
         ("query,docid,rating\na,1,1\nb,1,0\n", "--signals"),
         ("1 qid:1 1:2\n0 qid:1 1:2 1:3\n", "line 2: expected each feature once"),

@@ -26,6 +26,28 @@ def test_from_judgements_to_a_run_and_an_export(command, tmp_path, monkeypatch):
     assert json.loads(relevance("export model --to painless").out)["lang"] == "painless"
 
 
+@pytest.mark.parametrize("kind", ["csv", "ndjson", "parquet"])
+def test_a_column_named_like_a_pattern_is_a_column(command, judged, tmp_path, monkeypatch, kind):
+    monkeypatch.chdir(tmp_path)
+    names = {"doc_id": "^doc$", "title_score": "^a$", "sales": "*", "brand": "^($", "grade": "^grade$"}
+    table = judged.with_columns(**{"^part$": judged["query_id"].str.len_chars() % 2}).rename(names)
+    file = f"judged.{kind}"
+    getattr(table, f"write_{kind}")(file)
+    for line in (
+        f"describe {file} {file} --report page.html",
+        f"describe {file} --correlations",
+        f"compare {file} --models tree --fold-column ^part$ --categorical ^($",
+        f"train {file} -o model --model tree --portable --ignore ^part$",
+        f"predict model {file} --explain -o scores.csv",
+        f"evaluate {file} scores.csv",
+        "export model --to painless --score-signal ^a$",
+    ):
+        done = command("relevance", *line.split())
+        assert done.status == 0, done.err
+    signals = {row["signal"] for row in command("relevance", "importances", "model", "--json").rows}
+    assert signals == {"(^a$)", "(*)", "(^($)", "stars", "price", "in_stock"}
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -41,9 +41,9 @@ class Catalog:
         id, title, stock = (match_column(table.columns, names) for names in (_ID_NAMES, TITLE_NAMES, _STOCK_NAMES))
         if id is None or title is None:
             raise UpwellError(f"A catalog needs columns named id and title; this has {listing(table.columns)}.")
-        texts = table.select(pl.col(id, title).cast(pl.String).str.strip_chars().fill_null(""))
-        in_stock = _in_stock(table[stock]) if stock else pl.repeat(None, len(table), dtype=pl.Boolean, eager=True)
-        products = pl.DataFrame({"document": texts[id], "title": texts[title], "in_stock": in_stock})
+        texts = pl.DataFrame({"document": table[id], "title": table[title]})
+        in_stock = _in_stock(table[stock].alias("stock")) if stock else pl.lit(None, pl.Boolean)
+        products = texts.with_columns(pl.all().cast(pl.String).str.strip_chars().fill_null(""), in_stock=in_stock)
         # A product that stands on several rows, one for each size or store, is in stock if any is.
         merged = products.group_by("document", maintain_order=True)
         return cls(merged.agg(pl.col("title").first(), pl.col("in_stock").any(ignore_nulls=False)))

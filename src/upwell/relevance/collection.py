@@ -13,7 +13,7 @@ from upwell.feedback import counted, note, warn
 from upwell.files.columns import QUERY_NAMES, listing, match_column
 from upwell.files.sources import Source
 from upwell.relevance.inputs.cells import as_text
-from upwell.relevance.inputs.columns import DOCUMENT_ALIASES, QUERY_ALIASES
+from upwell.relevance.inputs.columns import DOCUMENT_ALIASES, QUERY_ALIASES, literal_name
 from upwell.relevance.inputs.pairs import Pairs
 from upwell.relevance.inputs.reading import Reading, has_labels, read_pairs, rereadable
 
@@ -48,6 +48,8 @@ def _require_free_names(definitions: Definitions) -> None:
             f"{definitions.source}: a signal called {taken!r} would be taken for an id or the label; "
             "rename it or leave it out."
         )
+    if patterns := [name for name in definitions.names if literal_name(name) != name]:
+        raise UpwellError(f"{definitions.source}: a signal cannot be named like a pattern; rename {listing(patterns)}.")
 
 
 def _read(source: Source, reading: Reading) -> Pairs:

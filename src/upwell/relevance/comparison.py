@@ -20,6 +20,7 @@ from upwell.files.sources import Source
 from upwell.parallel import spread
 from upwell.relevance.features.scaling import parse_steps
 from upwell.relevance.inputs.cells import as_numbers, as_text
+from upwell.relevance.inputs.columns import literal_name
 from upwell.relevance.inputs.labelled import read_labelled
 from upwell.relevance.inputs.pairs import Pairs
 from upwell.relevance.inputs.reading import Reading
@@ -115,7 +116,7 @@ def _without_folds(pairs: Pairs, chosen: str | None) -> tuple[Pairs, Array | Non
     """The pairs without the column of folds, and the fold of each."""
     if chosen is None:
         return pairs, None
-    name = find_column(pairs.cells.columns, (), chosen, role="fold", source=pairs.source)
+    name = find_column(pairs.cells.columns, (), literal_name(chosen), role="fold", source=pairs.source)
     folds = pairs.keys().with_columns(fold=as_text(pairs.cells[name]).fill_null("").rank("dense"))
     for query in folds.filter(pl.col("fold").n_unique().over("query_id") > 1)["query_id"].head(1):
         raise UpwellError(f"{pairs.source}: query {query!r} is in more than one {name}; keep each in one.")

@@ -17,6 +17,7 @@ from upwell.relevance.exporting.painless import painless_script
 from upwell.relevance.exporting.search import search_body, template_text
 from upwell.relevance.exporting.thresholds import solr_reach
 from upwell.relevance.features.design import Feature
+from upwell.relevance.inputs.columns import literal_name
 from upwell.relevance.model import Model, load
 from upwell.relevance.models.forest import LEAF, Forest
 
@@ -100,6 +101,7 @@ def export(
     if not loaded.portable or not isinstance(loaded.scorer, Forest):
         raise UpwellError("An engine scores one document at a time, with trees alone: train with --portable.")
     if score_signal is not None:
+        score_signal = literal_name(score_signal)
         choose(loaded.design.kinds, score_signal, "signal")
         if render is not _Export.painless or definitions is not None:
             raise UpwellError("--score-signal is only for --to painless without --definitions.")

@@ -15,7 +15,14 @@ from upwell.files.sources import FORMATS, File, Source, format_of, open_table, t
 from upwell.files.tables import read_table
 from upwell.relevance.inputs import trec
 from upwell.relevance.inputs.cells import as_labels
-from upwell.relevance.inputs.columns import CLICK_EVIDENCE, DOCUMENT_ALIASES, LABEL_ALIASES, QUERY_ALIASES
+from upwell.relevance.inputs.columns import (
+    CLICK_EVIDENCE,
+    DOCUMENT_ALIASES,
+    LABEL_ALIASES,
+    QUERY_ALIASES,
+    literal_name,
+    with_literal_names,
+)
 from upwell.relevance.inputs.letor import read_letor
 from upwell.relevance.inputs.pairs import Pairs, row_numbers
 
@@ -49,9 +56,13 @@ class Reading:
     """Whether the table is known to hold no signals, so that Quepid's other columns must be judges."""
 
     def __post_init__(self) -> None:
+        for option in ("query_column", "doc_column", "label_column"):
+            if name := getattr(self, option):
+                object.__setattr__(self, option, literal_name(name))
         for option in ("ignore", "categorical"):
-            if isinstance(name := getattr(self, option), str):
-                object.__setattr__(self, option, [name])
+            if (given := getattr(self, option)) is not None:
+                names = [given] if isinstance(given, str) else given
+                object.__setattr__(self, option, list(map(literal_name, names)))
 
     def aliases(self, role: str) -> tuple[str, ...]:
         known = {"query": QUERY_ALIASES, "doc": DOCUMENT_ALIASES}[role]
@@ -122,7 +133,8 @@ def _expected(reading: Reading) -> tuple[str, ...]:
 
 
 def read_cells(source: Source, reading: Reading) -> pl.DataFrame:
-    return read_table(source, expected=_expected(reading), format=reading.format, encoding=reading.encoding)
+    table = read_table(source, expected=_expected(reading), format=reading.format, encoding=reading.encoding)
+    return with_literal_names(table, name_of(source))
 
 
 def _table_pairs(table: pl.DataFrame, source: str, reading: Reading, labelled: bool, prefix: str) -> Pairs:
