@@ -88,6 +88,24 @@ def test_options_name_a_column_like_a_pattern_as_the_file_does(written):
     assert table.rows() == [("x", "d1", 1, 7, "2"), ("y", "d2", 0, 9, "3")]
 
 
+@pytest.mark.parametrize("kind", ["csv", "ndjson", "parquet"])
+@pytest.mark.parametrize(
+    ("last", "is_total"),
+    [
+        (("Total", None, 450), True),
+        (("Grand total:", None, 1.5), True),
+        (("total", "300", 450), True),
+        (("Total", "d1", 3), False),
+        (("total recall", "d1", 450), False),
+    ],
+)
+def test_a_last_row_of_totals_is_no_query_but_a_search_for_total_is(tmp_path, kind, last, is_total):
+    rows = [(f"q{row // 4}", f"d{row}", row % 4) for row in range(300)]
+    table = pl.DataFrame([*rows, last], {"query": str, "docid": str, "rating": float}, orient="row")
+    getattr(table, f"write_{kind}")(tmp_path / "ratings")
+    assert len(read_labelled([tmp_path / "ratings"], Reading())) == (300 if is_total else 301)
+
+
 @pytest.mark.parametrize(("labels", "lowest"), [((0, 1), 1), ((1, 5), 5), ((-1, 1), 1), (("No", "yes"), 1)])
 def test_the_lowest_label_of_any_scale_is_the_irrelevant_one(judged, notes, labels, lowest):
     table = judged.with_columns(grade=pl.Series(labels).gather((judged["grade"] > 0).cast(int)))

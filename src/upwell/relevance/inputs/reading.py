@@ -25,6 +25,7 @@ from upwell.relevance.inputs.columns import (
 )
 from upwell.relevance.inputs.letor import read_letor
 from upwell.relevance.inputs.pairs import Pairs, row_numbers
+from upwell.relevance.inputs.totals import without_total
 
 _NUMBER = r"[+-]?[\d.]+(?:[eE][+-]?\d+)?"
 _FIRST_LINES = {
@@ -147,6 +148,7 @@ def _table_pairs(table: pl.DataFrame, source: str, reading: Reading, labelled: b
     pairs = Pairs(source, ids, table.drop(query, document or query), names=given)
     if labelled:
         pairs = _with_labels(pairs, names, reading)
+    pairs = without_total(pairs)
     # Quepid writes a query without ratings as a row without a document.
     needed = pl.lit(True) if pairs.labels is None else pairs.labels.is_not_null()
     for name, column in zip((query, document), pairs.keys(), strict=True):
