@@ -1,27 +1,19 @@
 """The tables of `upwell bids`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import polars as pl
 
 from upwell.actions.ads import spending
-from upwell.actions.ads.biddedness import Examples, Features, TooFewExamplesError, count_features, text_features
+from upwell.actions.ads.bidding import Bidding, EarlySeries
 from upwell.actions.ads.report import MEASURES, Report
-from upwell.arrays import Array
 from upwell.clock import DAY, to_datetime
 from upwell.errors import UpwellError
 from upwell.feedback import note
-from upwell.grouping.cluster import cluster
-from upwell.text.keys import fingerprints
-
-EarlySeries = Callable[[pl.Series, int | None], pl.DataFrame]
-"""The early series of some keys, from the searches before a time."""
 
 _EXAMPLES = 5
-_AUC = {"task": pl.String, "model": pl.String, "auc": pl.Float64, "terms": pl.Int64, "positives": pl.Int64}
 
 
 @dataclass(frozen=True)
@@ -52,7 +44,7 @@ class Bids:
 
     def topics(self) -> pl.DataFrame:
         examples = pl.col("term").head(_EXAMPLES).alias("queries")
-        table = spending.totals(self._scored, "topic_id", "label", extra=(pl.col("biddedness").max(), examples))
+        table = spending.totals(self._bidding.terms, "topic_id", "label", extra=(pl.col("biddedness").max(), examples))
         return spending.with_costs_per_conversion(table).select(pl.exclude("queries"), "queries")
 
     def words(self) -> pl.DataFrame:
@@ -60,13 +52,13 @@ class Bids:
 
     def terms(self) -> pl.DataFrame:
         columns = ("term", "topic_id", "label", "added", "excluded", *MEASURES, "biddedness")
-        return spending.with_costs_per_conversion(self._scored.select(columns))
+        return spending.with_costs_per_conversion(self._bidding.terms.select(columns))
 
     def converting(self) -> pl.DataFrame:
         """Terms that converted, of which no close variant is bid on, and that nobody has excluded."""
         self.report.require("conversions", "says which terms converted")
         self.report.require("added", "says which terms are bid on")
-        terms = self._not_bid(self.report).filter(pl.col("conversions") > 0).select("term", *MEASURES)
+        terms = self.report.not_bid(self.language).filter(pl.col("conversions") > 0).select("term", *MEASURES)
         table = spending.with_costs_per_conversion(terms)
         return table.sort("conversions", "cost", "term", descending=[True, False, False])
 
@@ -91,50 +83,13 @@ class Bids:
         return table.sort("waste", "excess", "negative", "kind", descending=[True, True, False, False])
 
     def next(self) -> pl.DataFrame:
-        """The terms not yet bid on, by the chance that they become added as terms did between two reports."""
-        if self.earlier is None:
-            raise UpwellError("To predict which terms get added, name two reports of different dates.")
-        terms, (examples, _) = self._not_bid(self.report), self._transitions
-        features = self._features(self.earlier, terms, self._end(self.report))
-        chances = pl.Series(examples.predict(list(examples.features), features)).round(4)
-        table = terms.select("term", *MEASURES, chance=chances)
-        return table.sort("chance", "term", descending=[True, False])
+        return self._bidding.next()
 
     def models(self) -> pl.DataFrame:
-        """The AUC of each model on topics that it did not see, beside ranking by volume alone."""
-        tasks = {"added": (self._examples, self._grouped)}
-        if self.earlier is not None:
-            tasks["becomes added"] = self._transitions
-        rows = []
-        for task, (examples, terms) in tasks.items():
-            blocks = list(examples.features)
-            scores = {" + ".join(blocks[:size]): examples.held_out(blocks[:size]) for size in range(1, len(blocks) + 1)}
-            if volume := _volumes(terms):
-                scores = {"volume only": terms[volume[0]].to_numpy()} | scores
-            sizes = len(terms), int(examples.labels.sum())
-            rows += [(task, model, examples.auc(values), *sizes) for model, values in scores.items()]
-        return pl.DataFrame(rows, _AUC, orient="row")
+        return self._bidding.models()
 
     def scored(self, topics: pl.DataFrame) -> pl.DataFrame:
-        """A workspace's topics, by the highest chance that one of their queries is bid on."""
-        queries = topics.select("topic_id", term="queries").explode("term").drop_nulls()
-        queries = queries.with_columns(
-            pl.col("term").str.to_lowercase(), key=fingerprints(queries["term"], self.language)
-        )
-        blocks = [name for name in self._examples.features if name != "volume"]
-        chances = self._examples.predict(blocks, self._features(self.report, queries, None))
-        best = (
-            queries.with_columns(chance=chances)
-            .group_by("topic_id")
-            .agg(
-                biddedness=pl.col("chance").max().round(4),
-                likeliest=pl.col("term").get(pl.col("chance").arg_max()),
-                already_bid=pl.col("key").is_in(self.report.bid_keys(self.language).implode()).any(),
-            )
-        )
-        shown = topics.select("topic_id", "kind", "label", "searches", "significant", "^forecast_.*$")
-        table = shown.join(best, on="topic_id", how="left", maintain_order="left")
-        return table.sort("biddedness", descending=True, nulls_last=True, maintain_order=True)
+        return self._bidding.rising(topics)
 
     @cached_property
     def target(self) -> float | None:
@@ -143,58 +98,8 @@ class Bids:
         return self.target_cpa or (cost / conversions if cost and conversions else None)
 
     @cached_property
-    def _grouped(self) -> pl.DataFrame:
-        return self._with_topics(spending.costliest_first(self.report.terms, "term"))
-
-    @cached_property
-    def _scored(self) -> pl.DataFrame:
-        chances: Array = np.full(len(self._grouped), np.nan)
-        try:
-            if self.report.has("added"):
-                chances = self._examples.held_out(list(self._examples.features))
-        except TooFewExamplesError as error:
-            note(f"No biddedness. {error}")
-        return self._grouped.with_columns(biddedness=pl.Series(chances, nan_to_null=True).round(4))
-
-    @cached_property
-    def _examples(self) -> Examples:
-        self.report.require("added", "biddedness is learned from")
-        terms = self._grouped
-        features = self._features(self.report, terms, None)
-        if "series" in features:
-            seen = features["series"][:, -1].count_nonzero()
-            note(f"The workspace has the early series of {seen:,} of the report's {len(terms):,} terms.")
-        return Examples(features, terms["added"].to_numpy(), terms["topic_id"].rank("dense").to_numpy())
-
-    @cached_property
-    def _transitions(self) -> tuple[Examples, pl.DataFrame]:
-        """Terms not bid on in the earlier report, as they were known then, labelled by the later one."""
-        assert self.earlier is not None
-        for report in (self.earlier, self.report):
-            report.require("added", "says which terms are bid on")
-        later = self.report.terms.select("term", label_later="added")
-        # A term that the later report does not list has no known status.
-        terms = self._with_topics(self._not_bid(self.earlier).join(later, on="term", maintain_order="left"))
-        features = self._features(self.earlier, terms, self._end(self.earlier))
-        return Examples(features, terms["label_later"].to_numpy(), terms["topic_id"].rank("dense").to_numpy()), terms
-
-    def _features(self, known: Report, terms: pl.DataFrame, before: int | None) -> Features:
-        features = {"text": text_features(known.terms["term"], terms["term"])}
-        if self.early_series is not None:
-            features["series"] = count_features(self.early_series(terms["key"], before))
-        if volumes := [name for name in _volumes(terms) if self.report.has(name) and known.has(name)]:
-            features["volume"] = count_features(terms.select(volumes))
-        return features
-
-    def _with_topics(self, terms: pl.DataFrame) -> pl.DataFrame:
-        return terms.hstack(cluster(terms["term"], language=self.language).drop("query"))
-
-    def _not_bid(self, report: Report) -> pl.DataFrame:
-        return report.terms.remove(pl.col("excluded") | pl.col("key").is_in(report.bid_keys(self.language).implode()))
-
-    @staticmethod
-    def _end(report: Report) -> int | None:
-        return report.days.stop * DAY if report.days else None
+    def _bidding(self) -> Bidding:
+        return Bidding(self.report, self.language, self.earlier, self.early_series)
 
 
 def in_date_order(reports: Sequence[Report]) -> Sequence[Report]:
@@ -209,7 +114,3 @@ def in_date_order(reports: Sequence[Report]) -> Sequence[Report]:
     if first.days.stop == last.days.stop:
         raise UpwellError(f"{first.name} and {last.name} end on the same day; name an earlier and a later report.")
     return reports if first.days.stop < last.days.stop else [last, first]
-
-
-def _volumes(terms: pl.DataFrame) -> list[str]:
-    return [name for name in ("impressions", "clicks") if name in terms.columns and not terms[name].has_nulls()]

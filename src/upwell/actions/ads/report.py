@@ -48,6 +48,11 @@ class Report:
     currency: str | None
     days: range | None
 
+    @property
+    def end(self) -> int | None:
+        """The time at which the report's last day ends."""
+        return self.days.stop * DAY if self.days else None
+
     def has(self, column: str) -> bool:
         return not self.terms[column].has_nulls()
 
@@ -60,6 +65,10 @@ class Report:
         """The keys of all that the account bids on."""
         added = self.terms.filter("added")["key"]
         return pl.concat([added, fingerprints(self.keywords, language)]).unique()
+
+    def not_bid(self, language: str) -> pl.DataFrame:
+        """The terms that are not excluded, and of which no close variant is bid on."""
+        return self.terms.remove(pl.col("excluded") | pl.col("key").is_in(self.bid_keys(language).implode()))
 
     def decided_keys(self, language: str) -> pl.Series:
         """The keys of all that the account bids on or excludes."""
