@@ -3,7 +3,7 @@
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,6 +12,9 @@ from upwell.cli.options import Destination, Group, Scheduler, Viewing, Workspace
 from upwell.cli.output import AsJson, Output, print_table
 from upwell.errors import UpwellError
 from upwell.feedback import counted, note
+
+if TYPE_CHECKING:
+    import polars as pl
 
 app = typer.Typer(help="Learn which results answer a query; measure and ship the model.", no_args_is_help=True)
 
@@ -261,7 +264,7 @@ def simulate(
     to.open().emit(upwell.relevance.simulate(queries, seed=seed))
 
 
-def _trimmed(table: Any, *details: str) -> Any:
+def _trimmed(table: "pl.DataFrame", *details: str) -> "pl.DataFrame":
     """Without the columns that are empty or that a person can do without."""
     return table.drop(*details, *(column.name for column in table if not column.count()), strict=False)
 

@@ -15,9 +15,11 @@ def alert_message(alert: Alert, quote: Callable[[str], str]) -> Message:
         alert.why,
         f"Last 28 days: {demand}" + (f" by {counted(alert.users, 'user')}." if alert.users else "."),
         f"Forecast for the next {alert.horizon}: {forecast_text(alert.forecast, alert.low, alert.high)} searches.",
-        *[f"Queries: {', '.join(map(quote, alert.queries))}"] * bool(alert.queries),
-        *[f"Most clicked: {', '.join(map(quote, alert.products))}"] * bool(alert.products),
-        *[f"Catalog: {alert.catalog}."] * bool(alert.catalog),
-        f"Topic {alert.topic_id}",
     ]
+    for heading, texts in (("Queries", alert.queries), ("Most clicked", alert.products)):
+        if texts:
+            lines.append(f"{heading}: {', '.join(map(quote, texts))}")
+    if alert.catalog:
+        lines.append(f"Catalog: {alert.catalog}.")
+    lines.append(f"Topic {alert.topic_id}")
     return Message(f"{alert.kind.capitalize()} search topic{where}: {quote(alert.label)}", "\n".join(lines))
