@@ -136,3 +136,24 @@ def test_counts_by_period_give_what_their_first_days_give(saved, ingested, colum
     novel = ingested(saved(typed)).novel()
     assert novel.select("query", "searches").rows() == [("oat milk", 2507)]
     assert_frame_equal(novel, ingested(saved(clean, "clean.csv")).novel())
+
+
+@pytest.mark.parametrize("name", ["clicked", "clicks"])
+@pytest.mark.parametrize("cells", [("1", "0", "0"), ("True", "False", ""), ("yes", "No", "-"), ("1.0", "0.0", "0.0")])
+def test_a_click_may_be_a_yes_or_no(read, name, cells):
+    searches, _ = read(f"time,query,{name}\n" + "".join(f"2026-01-13 09:00:01,sofa,{cell}\n" for cell in cells))
+    assert "clicks" not in searches.columns and searches["click_count"].to_list() == [1, 0, 0]
+
+
+@pytest.mark.parametrize("nothing", ["", "0", "-", "\\N", "NULL", "(not set)"])
+def test_a_placeholder_is_no_clicked_document(read, nothing):
+    searches, _ = read(f"time,query,sku\n2026-01-13,sofa,{nothing}\n2026-01-13,sofa,1\n2026-01-13,sofa,4711.0\n")
+    assert searches["clicks"].to_list() == [[], ["1"], ["4711"]]
+
+
+def test_a_user_id_written_as_a_float_is_the_same_user(read, saved, ingested):
+    text = "time,query,user\n" + "".join(
+        f"2026-01-13 09:00:01,a,{id}\n" for id in ("1103.0", "1103", "10.0.0.0", "v1.0")
+    )
+    assert read(text)[0]["user"].to_list() == ["1103", "1103", "10.0.0.0", "v1.0"]
+    assert ingested(saved(text)).forget("1103.0")["rows"][0] == 2

@@ -1,5 +1,6 @@
 """No peeking; the same searches give the same answer; and nothing rare is shared."""
 
+import re
 import shutil
 
 import polars as pl
@@ -103,3 +104,15 @@ def test_a_time_centuries_after_the_log_is_refused(ingested):
     assert workspace.topics(as_of="2030-01-01").is_empty()
     with pytest.raises(upwell.UpwellError, match="over a century after the last search"):
         workspace.topics(as_of="9026-01-01")
+
+
+def test_a_stray_late_row_is_pointed_out_with_the_time_to_use(ingested, notes):
+    log = pl.concat([grocery(30), demand("kombucha", [9, 9], 28)])
+    ingested(log).topics()
+    assert "silent" not in notes.text
+    workspace = ingested(log, log_of([(at(72), "u", "milk")]))
+    assert workspace.topics().is_empty()
+    advised = re.search(r"but for 1 row up to 2026-03-18.* --as-of '(.*)'", notes.text)[1]
+    assert workspace.topics(as_of=advised)["label"].to_list() == ["kombucha"]
+    workspace.topics(as_of=at(60))
+    assert "The last search before --as-of is on 2026-02-03" in notes.text

@@ -4,7 +4,9 @@ import subprocess
 import sys
 import time
 
+import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from polars.testing import assert_frame_equal
 from small_logs import at, csv_text, files_of, grocery, log_of
@@ -182,3 +184,25 @@ def test_an_ingest_with_another_stemmer_says_so(tmp_path, notes):
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"stemmer_version": "2.2.0"}))
     workspace.ingest(grocery(3))
     assert "was made with PyStemmer 2.2.0" in notes.text
+
+
+def test_overlapping_exports_without_users_are_pointed_out_and_can_be_replaced(ingested, notes):
+    log = grocery(10).sort("time")
+    early, late = log.filter(pl.col("time") < at(7)), log.filter(pl.col("time") >= at(4))
+    ingested(early, late)
+    ingested(log.drop("user").gather_every(2), log.drop("user").gather_every(2, 1))
+    assert "repeat" not in notes.text
+    workspace = ingested(early.drop("user"), late.drop("user"))
+    assert "seems to repeat DataFrame from 2026-01-09" in notes.text
+    workspace.ingest(late.drop("user"), replace=True)
+    assert searches(workspace) == len(log)
+
+
+def test_pandas_periods_intervals_and_columns_are_read(ingested):
+    frame = grocery(3).to_pandas().assign(time=lambda log: log["time"].dt.tz_localize(None).dt.to_period("D"))
+    frame["band"] = pd.cut(range(len(frame)), 3)
+    status = ingested(frame).status()
+    assert (status["searches"][0], status["first_time"][0]) == (len(frame), at(0))
+    assert frame["time"].dtype == "period[D]"
+    for queries in (frame["query"], frame["query"].to_numpy(), pa.array(frame["query"])):
+        assert_frame_equal(upwell.cluster(queries), upwell.cluster(frame["query"].tolist()))

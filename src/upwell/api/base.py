@@ -48,9 +48,14 @@ class Calls:
             check_output(Path(file), [*inputs, *(self._store.originals() if Path(file).exists() else ())])
 
     def _analyse(self, answer: Callable[[Analysis], T], viewing: Viewing, **asked: Any) -> T:
+        from upwell.pipeline.caveats import warn_of_silence
         from upwell.pipeline.topics import Analysis
 
-        return self._view(lambda view: answer(Analysis(view, Request.of(view.settings.topics, **asked))), viewing)
+        def analyse(view: View) -> T:
+            warn_of_silence(view)
+            return answer(Analysis(view, Request.of(view.settings.topics, **asked)))
+
+        return self._view(analyse, viewing)
 
     def _view(self, answer: Callable[[View], T], viewing: Viewing) -> T:
         from upwell.pipeline.view import View

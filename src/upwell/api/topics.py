@@ -60,6 +60,10 @@ class TopicCalls(Calls):
 
         # A catalog can change while the workspace does not.
         table = self._retrying(answer_once if request.catalog is None else answer)
+        if not table["last_7d"].sum():
+            from upwell.pipeline.caveats import warn_of_silence
+
+            self._view(warn_of_silence, viewing)
         if hidden := int(table["hidden_queries"].sum()):
             note(f"Not shown: {counted(hidden, 'query', 'queries')} that too few people typed. --show-rare shows them.")
         return with_times(table, settings.timezone)

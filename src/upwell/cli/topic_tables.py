@@ -24,7 +24,7 @@ def show_topics(table: pl.DataFrame, every: bool, title: str | None = None) -> N
     from rich.text import Text
 
     if table.is_empty():
-        print("No topic of that kind was found.")
+        print("No topic was found.")
         return
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 160
     shown = table if every else table.head(_TOP)

@@ -4,7 +4,7 @@ import polars as pl
 
 from upwell.errors import UpwellError
 
-MISSING = ["", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none"]
+MISSING = ["", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "(not set)"]
 
 _GROUPED = r"^[+-]?[1-9](?:\d{0,2}|\d?(?:,\d\d)+)(?:%s\d{3})+(?:%s\d*)?$"  # 1,20,400 in India
 _POINT_STYLE = r"^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?$|" + _GROUPED % (",", r"\.")

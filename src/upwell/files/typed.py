@@ -118,6 +118,11 @@ def _to_arrow(frame: Any) -> pa.Table:
             if cells.dtype == object and infer_dtype(cells).startswith("mixed") and cells.map(type).eq(str).any()
         ]
         frame = frame.astype(dict.fromkeys(mixed, "string")).rename(columns=str)
+        # Only pandas can read its periods and intervals.
+        for name, cells in frame.items():
+            if (kind := str(getattr(cells.dtype, "categories", cells).dtype)).startswith(("period", "interval")):
+                is_time = kind == str(cells.dtype) and kind.startswith("period")
+                frame[name] = cells.dt.start_time if is_time else cells.astype("string")
     return pa.table(frame)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from upwell.arrays import Array
 from upwell.errors import UpwellError, choose
@@ -43,7 +44,7 @@ def cluster(
 ) -> pl.DataFrame:
     """Group queries that express one need: `query`, `topic_id` and `label` for each input row, in order.
 
-    `source` is a file, a frame or a list of strings. `method` is "default" or "jaccard", the volume paper's.
+    `source` is a file, a frame, or a list or column of strings. `method` is "default" or "jaccard", the volume paper's.
     `semantic` adds a sentence-embedding model: True for the default one, or a hub name or a folder.
     The order of the rows changes nothing.
     """
@@ -70,7 +71,7 @@ _METHODS: dict[str, Callable[[Corpus, Array, Array | None], Array]] = {"default"
 
 
 def _read_queries(source: Source, chosen: str | None, format: str | None, encoding: str | None) -> pl.Series:
-    if isinstance(source, list | tuple | pl.Series):
+    if isinstance(source, list | tuple | pl.Series | pa.Array | pa.ChunkedArray) or getattr(source, "ndim", 0) == 1:
         return pl.Series(source, strict=False).cast(pl.String)
     table = open_table(source, [*HEADER_NAMES, chosen or "query"], format, encoding)
     if len(table.columns) == 1 and chosen is None and not match_column(table.columns, QUERY_NAMES):

@@ -15,7 +15,7 @@ from upwell.files.blocks import NOT_DATA, Rows
 from upwell.files.columns import QUERY_NAMES, find_column, find_optional_column, match_column
 from upwell.files.numbers import is_missing, parse_numbers
 from upwell.files.sources import Table
-from upwell.logs.lists import holds_counts, holds_lists, id_lists
+from upwell.logs.lists import holds_counts, holds_lists, id_lists, plain_ids, says_whether, single_ids, times_said
 from upwell.logs.options import LogOptions
 from upwell.logs.searches import MOST_QUERY_BYTES, SEGMENT, Parsed
 from upwell.logs.time_columns import TIME_NAMES as TIME_NAMES
@@ -31,10 +31,11 @@ _COUNT_NAMES = (
     "count", "searches", "search count", "query count", "total searches", "num searches", "impressions", "impr",
     "frequency", "freq", "volume", "search volume", "anzahl",
 )  # fmt: skip
-_CLICK_NAMES = (
-    "clicked", "click", "clicked id", "clicked doc", "clicked document", "clicked sku", "clicked product",
-    "clicked item", "clicked url", "click url", "sku", "product id", "item id", "doc id", "document id",
+_DOCUMENT_NAMES = (
+    "clicked id", "clicked doc", "clicked document", "clicked sku", "clicked product", "clicked item", "clicked url",
+    "click url", "sku", "product id", "item id", "doc id", "document id",
 )  # fmt: skip
+_CLICK_NAMES = ("clicked", "click", *_DOCUMENT_NAMES, "is clicked", "has click", "was clicked")
 RESULTS_NAMES = (
     "results", "result count", "results count", "num results", "n results", "total results", "hits", "num hits",
     "nb hits", "total hits", "num found",
@@ -80,6 +81,8 @@ class TabularLog:
         if "click" in cells:
             several = match_column([self.roles["click"]], ["clicks"]) or holds_lists(cells["click"])
             columns["clicks"] = (_all_ids if several else _one_id)(cells["click"])
+        if "clicked" in columns:
+            columns.setdefault("click_count", columns.pop("clicked"))
 
         faults = {"the time cannot be read": ~times.valid}
         faults["the query is too long"] = np.diff(string_buffers(columns["query"])[1]) > MOST_QUERY_BYTES
@@ -134,11 +137,12 @@ def _all_ids(column: pa.ChunkedArray) -> pa.Array:
 
 
 def _one_id(column: pa.ChunkedArray) -> pa.Array:
-    texts = pl.Series(as_text(column)).replace("", None)
-    return pl.select(pl.concat_list(texts).list.drop_nulls()).to_series().to_arrow()
+    return single_ids(as_text(column)).to_arrow()
 
 
 _CONVERTERS = {"count": _as_counts, "results": _as_counts, "click_count": _as_counts}
+_CONVERTERS["user"] = lambda column: plain_ids(as_text(column))
+_CONVERTERS["clicked"] = lambda column: times_said(pl.Series(as_text(column))).to_arrow()
 _CONVERTERS["shown"] = lambda column: id_lists(column).to_arrow()
 _CONVERTERS["carts"] = _CONVERTERS["purchases"] = _all_ids
 
@@ -168,17 +172,23 @@ def _find_roles(table: Table, options: LogOptions) -> dict[str, str]:
 
 def _settle_lists(table: Table, roles: dict[str, str]) -> dict[str, str]:
     """A column such as `clicks` or `purchases` may say how many documents, or which ones."""
-    unsure = {role: roles[role] for role in ("click_count", *_LIST_NAMES) if role in roles}
+    unsure = {role: roles[role] for role in ("click", "click_count", *_LIST_NAMES) if role in roles}
     piece = next(table.pieces(list(unsure.values())), None) if unsure else None
     if piece is None:
         return roles
     cells = piece.read().table
     for role, name in unsure.items():
-        if role == "click_count" and (holds_lists(cells[name]) or _holds_ids(cells[name])):
-            roles["click"] = roles.pop(role)
-        elif role != "click_count" and holds_counts(cells[name]):
+        if role == "click" and not match_column([name], _DOCUMENT_NAMES) and _says_whether(cells[name]):
+            roles["clicked"] = roles.pop(role)
+        elif role == "click_count" and (holds_lists(cells[name]) or _holds_ids(cells[name])):
+            roles["clicked" if _says_whether(cells[name]) else "click"] = roles.pop(role)
+        elif role in _LIST_NAMES and holds_counts(cells[name]):
             del roles[role]
     return roles
+
+
+def _says_whether(column: pa.ChunkedArray) -> bool:
+    return not holds_lists(column) and says_whether(pl.Series(as_text(column)))
 
 
 def _holds_ids(column: pa.ChunkedArray) -> bool:

@@ -6,6 +6,7 @@ import polars as pl
 
 from upwell.errors import UpwellError
 from upwell.feedback import counted, note, warn
+from upwell.logs.lists import plain_ids
 from upwell.logs.searches import UNKNOWN_USER, Encoder
 from upwell.workspace.erasure import Verdict, drop_copies, without_rows
 from upwell.workspace.manifest import FORGOTTEN, Manifest, Part
@@ -38,7 +39,8 @@ def forget(store: Store, users: list[str]) -> pl.DataFrame:
 
 
 def _hashes(manifest: Manifest, users: list[str]) -> pl.Series:
-    ids = pl.DataFrame({"user": [user.strip() for user in users]}, {"user": pl.String}).unique()
+    named = pl.Series([user.strip() for user in users], dtype=pl.String).to_arrow()
+    ids = pl.DataFrame({"user": plain_ids(named)}).unique()
     hashes = Encoder(manifest.language, bytes.fromhex(manifest.salt)).user_hashes(ids.to_arrow())
     if not len(ids) or (hashes == UNKNOWN_USER).any():
         raise UpwellError("Name a user by their id in the log; a placeholder such as - or anonymous is nobody's.")

@@ -20,6 +20,7 @@ from upwell.logs.searches import SEGMENT, Encoder
 from upwell.pipeline.bookmarks import Bookmarks
 from upwell.pipeline.creation import open_or_create, settle_warm_up
 from upwell.pipeline.intake import Intaker
+from upwell.pipeline.overlap import warn_of_repeats
 from upwell.pipeline.recognition import Digest, longest_prefix, with_same_start
 from upwell.pipeline.replacement import with_replacements
 from upwell.workspace.manifest import COMPACTED, TOO_LATE, Manifest, Part, StoredSource
@@ -53,6 +54,7 @@ def ingest(
                 report.append((reading.table.name, 0, 0))
                 continue
             added = with_replacements(store, manifest, added, reading, batch, options.replace)
+            warn_of_repeats(store, manifest, added)
             manifest = replace(manifest, sources=[*manifest.sources, added])
             batch.add(added.id)
             rejected = added.body.rejected_rows + added.tail.rejected_rows

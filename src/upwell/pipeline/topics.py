@@ -12,6 +12,7 @@ from upwell.arrays import Array
 from upwell.feedback import note, warn
 from upwell.logs.rules import NOISE_RULES
 from upwell.logs.searches import UNKNOWN_USER
+from upwell.pipeline.caveats import note_whole_periods
 from upwell.pipeline.forecasts import forecast_columns
 from upwell.pipeline.recent import Recent, recent_searches
 from upwell.pipeline.state import state_at
@@ -100,6 +101,7 @@ class Analysis:
         if "variant" in kinds:
             listings.append(self.variants())
         _report_noise(listings[0].recent)
+        note_whole_periods(self.view)
         return ranked(pl.concat(map(self.finished, listings), how="diagonal_relaxed"))
 
     def unclassified(self, topics: Array, kind: str) -> pl.DataFrame:

@@ -13,6 +13,7 @@ from upwell.actions.alerts.rules import Rules, Segment
 from upwell.actions.senders import Sender
 from upwell.errors import TooEarlyError, UpwellError
 from upwell.feedback import logger, note, warn
+from upwell.pipeline.caveats import warn_of_silence
 from upwell.pipeline.following import Follower
 from upwell.pipeline.lookout import Lookout
 from upwell.pipeline.view import View
@@ -91,6 +92,7 @@ class Watch:
             except TooEarlyError as reason:
                 note(f"No alerts yet. {str(reason).partition(', and the searches end')[0].rstrip('.')}.")
                 continue
+            warn_of_silence(view)
             lookout = self._lookouts.setdefault(segment, Lookout())
             for alert in lookout.look(view, self.request(settings), rules, list(courier.alerts)):
                 courier.post(alert)

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
@@ -99,6 +100,8 @@ def contest(
     if with_ids:
         data = replace(data, signals=data.signals.hstack(_ids_as_signals(pairs)[data.source_rows]))
     splits = plan.splits(data, folds) if given_folds is None else by_folds(given_folds[data.source_rows])
+    if any(np.logical_or.reduceat(split.training, data.starts[:-1]).sum() < 2 for split in splits):
+        raise UpwellError(f"{pairs.source} has too few queries to compare models; each fold must learn from two.")
     outcomes = _run(trial, data, splits)
     return Standings(data, splits, outcomes, by_query=not plan.of_paper, query_ids=pairs.ids["query_id"])
 

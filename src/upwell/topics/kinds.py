@@ -7,6 +7,7 @@ import polars as pl
 
 from upwell.arrays import Array
 from upwell.clock import DAY
+from upwell.discoveries import false_discovery_rates
 from upwell.parallel import in_order
 from upwell.topics.surges import Shift, SurgeTest, baseline_periods, windows_tried
 from upwell.topics.timeline import Timeline
@@ -91,7 +92,7 @@ def _evidence(timeline: Timeline, topics: Array, is_new: Array, test: SurgeTest,
 def _decide(evidence: pl.DataFrame, tested: int) -> pl.DataFrame:
     def rated(case: str, among: int) -> pl.Series:
         fields = evidence[case].struct.unnest()
-        chance = _false_discovery_rates(fields["p_value"].to_numpy(), among)
+        chance = false_discovery_rates(fields["p_value"].to_numpy(), among)
         unlikely = (pl.col("chance") <= FALSE_DISCOVERY_RATE) | (pl.col("p_value") <= _WORTH_LISTING)
         return fields.with_columns(chance=chance).with_columns(pl.col("lasts") & unlikely).to_struct(case)
 
@@ -175,14 +176,6 @@ def _chance_of_late_arrival(timeline: Timeline, first_seen: Array, test: SurgeTe
     first = np.clip(timeline.period_of(first_seen) - (timeline.periods - len(level)), 0, len(level) - 1)
     later = test.counts.sum(axis=1) - np.maximum(test.debuts.sum(axis=1), 1)
     return np.asarray((since[first] / (since[0] + earlier)) ** np.maximum(later, 0))
-
-
-def _false_discovery_rates(p_values: Array, tested: int) -> Array:
-    """Benjamini and Hochberg's adjusted p-values, for the smallest of `tested` p-values."""
-    order = np.argsort(p_values)[::-1]
-    rates = np.empty(len(order))
-    rates[order] = np.minimum.accumulate(p_values[order] * max(tested, 1) / np.arange(len(order), 0, -1))
-    return np.clip(rates, p_values, 1)
 
 
 def _usual_share(test: SurgeTest, shift: Shift) -> Array:

@@ -5,7 +5,7 @@ import polars as pl
 from scipy import special
 
 from upwell.actions.ads.report import MEASURES
-from upwell.arrays import Array
+from upwell.discoveries import false_discovery_rates
 
 CONFIDENCE = 0.9
 MOST_FALSE_WASTE = 0.1
@@ -66,17 +66,10 @@ def judged(candidates: pl.DataFrame, target: float) -> pl.DataFrame:
     # A candidate too small to look bad even without a conversion is no test, and does not raise the bar.
     testable = np.exp(-due) <= (1 - CONFIDENCE) / 2
     waste = np.zeros(len(tested), bool)
-    waste[testable] = _discoveries(luck[testable])
+    waste[testable] = false_discovery_rates(luck[testable], int(testable.sum())) <= MOST_FALSE_WASTE
     table = with_costs_per_conversion(tested).with_columns(
         excess=(pl.col("cost") - target * pl.col("conversions")).round(2),
         luck=pl.Series(luck).round(6),
         waste=pl.Series(waste & (luck <= (1 - CONFIDENCE) / 2)),
     )
     return table.filter(pl.col("excess") >= target)
-
-
-def _discoveries(chances: Array) -> Array:
-    """Benjamini and Hochberg's step-up rule."""
-    ordered = np.sort(chances)
-    passing = ordered[ordered <= MOST_FALSE_WASTE * np.arange(1, len(ordered) + 1) / max(1, len(ordered))]
-    return np.asarray(chances <= passing.max(initial=-1.0))

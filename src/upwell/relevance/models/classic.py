@@ -84,7 +84,8 @@ def naive_bayes(features: Array, relevant: Array) -> NaiveBayes:
 
 def logistic(features: Array, relevant: Array, cost: float) -> Linear:
     centre, scale = standardisation(features)
-    fitted = LogisticRegression(C=cost, max_iter=1000).fit((features - centre) / scale, relevant)
+    # Weighing every row by the cost is the same as setting it, whose name differs between scikit-learn's releases.
+    fitted = LogisticRegression(max_iter=1000).fit((features - centre) / scale, relevant, np.full(len(relevant), cost))
     return _unstandardised(fitted.coef_[0], fitted.intercept_[0], centre, scale)
 
 
