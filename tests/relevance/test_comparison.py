@@ -101,3 +101,8 @@ def test_describe_warns_of_order_and_ids_that_predict_the_label(unseen, notes):
     relevance.describe(ordered.with_columns(doc_id=pl.int_range(pl.len())).sort("price"))
     assert "document ids within a query predicts" in notes.text
     assert "Row order" not in notes.text
+
+
+def test_two_queries_are_too_few_to_compare_on():
+    with pytest.raises(UpwellError, match="too few queries"):
+        relevance.compare(relevance.simulate(2))

@@ -49,6 +49,8 @@ def test_real_queries_are_left_alone(query):
         ("jo%40example.org", "[email]"),
         ("call (415) 555-0132", "call [phone]"),
         ("415.555.0132", "[phone]"),
+        ("98765 43210", "[phone]"),
+        ("lego 10497 75192", "lego 10497 75192"),
         ("+44 20 7946 0958 who", "[phone] who"),
         ("030 / 1234 5678", "[phone]"),
         ("４１５５５５０１３２", "[number]"),

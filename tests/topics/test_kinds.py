@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import false_discovery_control
 from small_logs import at, demand, grocery, log_of
 
-from upwell.topics.kinds import _false_discovery_rates
+from upwell.discoveries import false_discovery_rates
 
 
 def listed(workspace, day, **options):
@@ -110,7 +110,7 @@ def test_counts_by_period(ingested, step):
 
 def test_false_discovery_rates_match_scipy():
     p_values = np.random.default_rng(0).random(200) ** 4
-    assert _false_discovery_rates(p_values, 200) == pytest.approx(false_discovery_control(p_values))
+    assert false_discovery_rates(p_values, 200) == pytest.approx(false_discovery_control(p_values))
 
 
 def test_planted_topics_are_found_and_shuffled_times_raise_no_alarm(ingested, shop):

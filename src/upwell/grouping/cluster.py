@@ -1,7 +1,7 @@
 """Groups a bare list of queries, which has no times, users or clicks."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -72,7 +72,7 @@ _METHODS: dict[str, Callable[[Corpus, Array, Array | None], Array]] = {"default"
 
 def _read_queries(source: Source, chosen: str | None, format: str | None, encoding: str | None) -> pl.Series:
     if isinstance(source, list | tuple | pl.Series | pa.Array | pa.ChunkedArray) or getattr(source, "ndim", 0) == 1:
-        return pl.Series(source, strict=False).cast(pl.String)
+        return pl.Series(values=cast(Any, source), strict=False).cast(pl.String)
     table = open_table(source, [*HEADER_NAMES, chosen or "query"], format, encoding)
     if len(table.columns) == 1 and chosen is None and not match_column(table.columns, QUERY_NAMES):
         table = table.without_header()

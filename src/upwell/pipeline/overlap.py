@@ -19,7 +19,7 @@ def warn_of_repeats(store: Store, manifest: Manifest, added: StoredSource) -> No
         return
     in_force, own_days = manifest.intakes_by_source(), _days(added.parts)
     others = [(old, [part for intake in in_force[old.id] for part in intake.parts]) for old in manifest.sources]
-    overlapping = [(old, parts, sorted(days)) for old, parts in others if (days := own_days & _days(parts))]
+    overlapping = [(old, parts, sorted(both)) for old, parts in others if (both := own_days & _days(parts))]
     for older, parts, days in overlapping[-_SOURCES_TRIED:]:
         day = days[(len(days) - 1) // 2]
         if _repeats(_adding_up(store, added.parts, day), _adding_up(store, parts, day)):
