@@ -128,7 +128,8 @@ class Delimited:
     def _read(self, data: Array, columns: Sequence[str], multiline: bool) -> tuple[pa.Table, dict[int, str]]:
         """The rows, and why each record that is not among them was left out."""
         try:
-            # Arrow can describe a ragged row only if it is valid UTF-8, so the first attempt allows none.
+            # Checking the whole block for UTF-8 is several times faster than checking each cell.
+            strings_from_buffers(data, np.array([0, len(data)])).validate(full=True)
             return self._read_with(data.data, columns, multiline, None), {}
         except pa.ArrowInvalid:
             mended = data.tobytes().decode(errors="replace").encode()
@@ -153,7 +154,9 @@ class Delimited:
                 newlines_in_values=multiline,
                 invalid_row_handler=on_ragged,
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.string()), include_columns=columns),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(columns, pa.string()), include_columns=columns, check_utf8=False
+            ),
         )
 
 

@@ -133,5 +133,5 @@ def _fit_and_predict(training: sparse.csr_matrix, labels: Array, others: sparse.
 
     if not others.shape[0]:
         return np.empty(0)
-    model = LogisticRegression(solver="liblinear", intercept_scaling=5, random_state=0)
+    model = LogisticRegression(solver="newton-cg")
     return np.asarray(model.fit(training, labels, np.full(len(labels), _STRENGTH)).predict_proba(others)[:, 1])
