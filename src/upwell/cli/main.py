@@ -1,10 +1,12 @@
 """The `upwell` command."""
 
+import atexit
 import gc
 import os
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -112,12 +114,21 @@ def _keep_freed_memory() -> None:
             set_option(_MMAP_THRESHOLD, 16 << 20)
 
 
+def _exit_at_once(status: int) -> None:
+    """Taking the libraries apart would add a tenth to a short command."""
+    atexit._run_exitfuncs()
+    # Python's own exit reports output that could not be written.
+    with suppress(OSError):
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        os._exit(status)
+    sys.exit(status)
+
+
 def main() -> None:
     # Upwell brings its own threads, and NumPy's would only spin while it loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     _keep_freed_memory()
-    # Loading libraries makes many objects and no garbage, and taking them apart at exit is wasted time too.
+    # Loading libraries makes many objects and no garbage.
     gc.set_threshold(1_000_000)
-    status = run()
-    gc.freeze()
-    sys.exit(status)
+    _exit_at_once(run())

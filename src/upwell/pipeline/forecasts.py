@@ -92,14 +92,14 @@ class Forecaster:
         return list(evidence.cases(rows, table["bursty"].to_numpy(), needed))
 
     def ladder(self, model: str) -> Ladder:
-        def fitted(name: str, rung: int) -> Learned:
-            def learn(lessons: Lessons) -> Learned:
-                nearer = lessons.cases.axis.nearer(rung)
-                return fit(name, lessons, rung, fitted(name, nearer) if nearer else {})
+        return Ladder(self.calendar.axis, model, self._fitted)
 
-            return self.kept((name, rung), learn)
+    def _fitted(self, name: str, rung: int) -> Learned:
+        def learn(lessons: Lessons) -> Learned:
+            nearer = lessons.cases.axis.nearer(rung)
+            return fit(name, lessons, rung, self._fitted(name, nearer) if nearer else {})
 
-        return Ladder(self.calendar.axis, model, fitted)
+        return self.kept((name, rung), learn)
 
     def bands(self, ladder: Ladder, cases: Cases) -> dict[int, pl.DataFrame]:
         """By horizon: `forecast, low, high, extrapolated`."""

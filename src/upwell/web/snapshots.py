@@ -1,5 +1,6 @@
 """Keeps what the dashboard shows ready, and renews it in the background when the workspace changes."""
 
+import gc
 import threading
 import time
 from collections import OrderedDict
@@ -67,6 +68,8 @@ class Snapshots:
                 ready = Future[Any]()
                 ready.set_result(made)
                 entry.ready = ready
+                # Rendered templates keep the last one alive in cycles, and Python does not know how large it is.
+                gc.collect()
                 return made
             finally:
                 entry.made_at = time.monotonic()
