@@ -11,6 +11,7 @@ import polars as pl
 import psutil
 import pytest
 from distributed import Client
+from format_logs import written
 from opensearch import free_port
 from receiver import eventually
 
@@ -87,6 +88,16 @@ def test_every_distributed_command_gives_the_local_result(cluster, shop, command
         assert len(there.err.splitlines()) == len(here.err.splitlines())
     refused = command("ingest", "old.csv", "-w", "there", "--scheduler", cluster.address)
     assert refused.status == 2 and "no time column" in refused.err
+
+
+@pytest.mark.parametrize("name", ["access", "solr", "ubi", "ga4"])
+def test_other_formats_are_read_on_a_cluster_as_they_are_here(cluster, ingested, tmp_path, name):
+    (log := tmp_path / "searches.log").write_text(written(name), "utf-8")
+    there, here = ingested(log, scheduler=cluster.address).status(), ingested(log).status()
+    assert here["searches"][0] == 60
+    assert there.select("searches", "first_time", "last_time").equals(
+        here.select("searches", "first_time", "last_time")
+    )
 
 
 def test_bulk_data_stays_on_the_shared_file_system(cluster, large_log, tmp_path):
