@@ -6,7 +6,8 @@ import numpy as np
 
 from upwell.arrays import Array
 from upwell.compiled import kernel
-from upwell.grouping.sparse import ENTRY, Ragged, ascending, best_of_each, descending, in_slices, starts_of
+from upwell.grouping.sparse import ENTRY, Ragged, best_of_each, descending, in_slices, starts_of
+from upwell.ordering import stable_order
 
 
 class Centres(NamedTuple):
@@ -25,7 +26,7 @@ class Overlaps(NamedTuple):
 
 def centres(vectors: Ragged, groups: Array, columns: int, least: float = 0.0) -> Centres:
     """The centre of each group from 0 up, without the terms that come to no more than `least`."""
-    members = Ragged(starts_of(np.bincount(groups)), ascending(groups.astype(np.int32)))
+    members = Ragged(starts_of(np.bincount(groups)), stable_order(groups))
     lengths = np.empty(members.rows, np.float32)
 
     def add(part: slice) -> Ragged:

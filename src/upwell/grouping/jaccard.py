@@ -11,9 +11,10 @@ from upwell.grouping.batch import Reason
 from upwell.grouping.centroids import centres, merges, overlaps, renumbered
 from upwell.grouping.forest import roots
 from upwell.grouping.memory import Memory
-from upwell.grouping.sparse import Ragged, ascending, descending, entries, invert, neighbours
+from upwell.grouping.sparse import Ragged, descending, entries, invert, neighbours
 from upwell.grouping.vocabulary import Vocabulary
 from upwell.numbering import Numbering
+from upwell.ordering import stable_order
 
 _LABEL_WORDS = 5
 _INCLUSION = 0.2
@@ -58,7 +59,7 @@ def _labels(summed: Ragged, sizes: Array) -> Ragged:
     """Each cluster's words of highest tf-idf, all of one weight. A lone query stands for itself."""
     owners = summed.owners()
     order = descending(summed.items["value"])
-    order = order[ascending(owners[order])]
+    order = order[stable_order(owners[order])]
     kept = (np.arange(len(order)) - summed.starts[owners] < _LABEL_WORDS) | (sizes[owners] == 1)
     starts, items = Ragged(summed.starts, summed.items[order]).where(kept)
     lengths = np.diff(starts)

@@ -7,6 +7,7 @@ import numpy as np
 
 from upwell.arrays import Array
 from upwell.compiled import kernel
+from upwell.ordering import stable_order
 from upwell.parallel import in_order, thread_count
 
 T = TypeVar("T")
@@ -29,16 +30,9 @@ def starts_of(sizes: Array) -> Array:
     return starts
 
 
-def ascending(values: Array) -> Array:
-    """The stable order of 32-bit numbers that are not negative. NumPy sorts far faster than it argsorts."""
-    packed = (values.view(np.uint32).astype(np.int64) << 32) | np.arange(len(values))
-    packed.sort()
-    return packed & 0xFFFFFFFF
-
-
 def descending(values: Array) -> Array:
     """The stable order of numbers that are not negative, from the largest, in single precision."""
-    return ascending(np.int32(0x7FFFFFFF) - values.astype(np.float32).view(np.int32))
+    return stable_order(np.int32(0x7FFFFFFF) - values.astype(np.float32).view(np.int32))
 
 
 def best_of_each(groups: Array, scores: Array) -> Array:

@@ -173,12 +173,14 @@ def _find_roles(table: Table, options: LogOptions) -> dict[str, str]:
 def _settle_lists(table: Table, roles: dict[str, str]) -> dict[str, str]:
     """A column such as `clicks` or `purchases` may say how many documents, or which ones."""
     unsure = {role: roles[role] for role in ("click", "click_count", *_LIST_NAMES) if role in roles}
+    if "click" in unsure and match_column([unsure["click"]], _DOCUMENT_NAMES):
+        del unsure["click"]
     piece = next(table.pieces(list(unsure.values())), None) if unsure else None
     if piece is None:
         return roles
     cells = piece.read().table
     for role, name in unsure.items():
-        if role == "click" and not match_column([name], _DOCUMENT_NAMES) and _says_whether(cells[name]):
+        if role == "click" and _says_whether(cells[name]):
             roles["clicked"] = roles.pop(role)
         elif role == "click_count" and (holds_lists(cells[name]) or _holds_ids(cells[name])):
             roles["clicked" if _says_whether(cells[name]) else "click"] = roles.pop(role)

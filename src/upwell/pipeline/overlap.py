@@ -1,4 +1,4 @@
-"""Notices a log that repeats searches which nothing can tell from those already stored."""
+"""Compares the rows of two sources, and notices a log that repeats searches which will count twice."""
 
 import polars as pl
 
@@ -34,15 +34,27 @@ def _days(parts: list[Part]) -> set[int]:
     return {day.day for part in parts if not part.stray for day in part.days}
 
 
-def _adding_up(store: Store, parts: list[Part], day: int) -> pl.DataFrame:
+def with_segments(store: Store, parts: list[Part], first_day: int, last_day: int, *extra: str) -> pl.DataFrame:
     segments = [name for name in stored_columns(store, parts[0]) if name.startswith(SEGMENT)]
-    rows = read_days(store, parts, day, day, ["count", *segments])
+    return read_days(store, parts, first_day, last_day, [*extra, *segments])
+
+
+def distinct(rows: pl.DataFrame) -> pl.DataFrame:
+    """What the log itself said, once each."""
+    return rows.drop("flags", "key").unique()
+
+
+def count_repeated(rows: pl.DataFrame, others: pl.DataFrame) -> int:
+    """How many of `rows` are among `others`, by the columns that both have."""
+    both = [name for name in rows.columns if name in others.columns]
+    return len(rows.join(others, on=both, how="semi", nulls_equal=True))
+
+
+def _adding_up(store: Store, parts: list[Part], day: int) -> pl.DataFrame:
     vague = (pl.col("user") == UNKNOWN_USER) | (pl.col("flags") & int(Flag.COARSE) != 0)
-    return rows.filter(vague).drop("flags", "key").unique()
+    return distinct(with_segments(store, parts, day, day, "count").filter(vague))
 
 
 def _repeats(one: pl.DataFrame, other: pl.DataFrame) -> bool:
     fewer, more = sorted((one, other), key=len)
-    both = [name for name in fewer.columns if name in more.columns]
-    repeated = len(fewer.join(more, on=both, how="semi", nulls_equal=True))
-    return repeated >= max(_LEAST_ROWS, _REPEATED_SHARE * len(fewer))
+    return count_repeated(fewer, more) >= max(_LEAST_ROWS, _REPEATED_SHARE * len(fewer))

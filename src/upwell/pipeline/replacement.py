@@ -10,8 +10,8 @@ import polars as pl
 from upwell.feedback import counted, note
 from upwell.logs.formats.reading import Reading
 from upwell.logs.formats.recognition import FORMATS
+from upwell.pipeline.overlap import count_repeated, distinct, with_segments
 from upwell.workspace.manifest import REPLACED, Manifest, StoredSource
-from upwell.workspace.parts import read_days, stored_columns
 from upwell.workspace.store import Store
 
 _SHARD_NUMBER = re.compile(r"\d{12}(?=(?:\.[a-z]\w*)*$)|(?<=part-)\d{5}")
@@ -70,12 +70,10 @@ def _restates(store: Store, older: StoredSource, newer: StoredSource) -> bool:
 
     def rows(source: StoredSource) -> pl.DataFrame:
         parts = [run for part in source.parts if not part.stray for run in part.without(_days(source) - shared)]
-        segments = [name for name in stored_columns(store, parts[0]) if name.startswith("segment.")]
-        return read_days(store, parts, first - 1, last + 1, segments).drop("flags", "key").unique()
+        return distinct(with_segments(store, parts, first - 1, last + 1))
 
-    before, after = rows(older), rows(newer)
-    both = [name for name in before.columns if name in after.columns]
-    return 2 * len(before.join(after, on=both, how="semi", nulls_equal=True)) > len(before)
+    before = rows(older)
+    return 2 * count_repeated(before, rows(newer)) > len(before)
 
 
 def _replaced_rows(manifest: Manifest) -> int:

@@ -29,7 +29,7 @@ from upwell.topics.timeline import NUMBER, Timeline
 if TYPE_CHECKING:
     from upwell.actions.catalog import Catalog
 
-_LEAST_USERS, _LEAST_SEARCHES = 2, 3
+_LEAST_USERS = 2
 _MUCH_NOISE = 0.2
 _LONGEST_CHAIN = 4
 """Of variants that stand for variants, as a typo may for another typo."""
@@ -132,7 +132,7 @@ class Analysis:
         # Counts by period have no hours to be bursty in.
         bursty = bursty_rows(searches.clear() if timeline.period.counted else searches, recent.site_hours)
         table = by_distinct_users(table).with_columns(bursty=pl.col("row").is_in(bursty.implode()))
-        enough = (pl.col("users") >= _LEAST_USERS) | (pl.col("anonymous") >= _LEAST_SEARCHES)
+        enough = (pl.col("users") >= _LEAST_USERS) | (pl.col("anonymous") >= labels.LEAST_SEARCHES)
         fallen = (pl.col("kind") == "falling") & pl.col("last_seen").is_not_null()
         return Listing(table, rows, recent._replace(searches=searches)).only(enough | fallen)
 

@@ -11,7 +11,8 @@ from upwell.text.words import plain_words
 
 UNLABELLED = "(too rare to show)"
 
-_LEAST_SEARCHES = 3
+LEAST_SEARCHES = 3
+
 _LONGEST_RUN, _MOST_WORDS = 6, 30
 _MOST_PHRASINGS = 200
 _TYPICAL_SHARE = 0.1
@@ -69,7 +70,7 @@ def _tally() -> list[pl.Expr]:
 
 
 def is_shared() -> pl.Expr:
-    return (pl.col("low") != pl.col("high")).fill_null(False) | (pl.col("anonymous") >= _LEAST_SEARCHES)
+    return (pl.col("low") != pl.col("high")).fill_null(False) | (pl.col("anonymous") >= LEAST_SEARCHES)
 
 
 def _best_runs(phrased: pl.DataFrame, everything: pl.DataFrame) -> pl.DataFrame:
